@@ -1,0 +1,71 @@
+"""Belief functions, and cautious predictions from tree ensembles.
+
+>>> import belieftrees as bt
+>>> m = bt.MassFunction({"cat": 0.4, "dog": 0.3, ("cat", "dog"): 0.2, "fox": 0.1})
+>>> sorted(bt.decision.best_set(m).labels)
+['cat', 'dog']
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from belieftrees.array import MassArray
+from belieftrees.errors import TotalConflictError, WorkLimitError
+from belieftrees.frame import Frame
+from belieftrees.mass import MassFunction
+from belieftrees.sets import SetArray
+
+if TYPE_CHECKING:
+    from belieftrees import (
+        adapters,
+        build,
+        combine,
+        decision,
+        distances,
+        geometry,
+        io,
+        measures,
+        metrics,
+        moebius,
+        plot,
+        tables,
+        transform,
+        utility,
+    )
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Frame",
+    "MassArray",
+    "MassFunction",
+    "SetArray",
+    "TotalConflictError",
+    "WorkLimitError",
+    "adapters",
+    "build",
+    "combine",
+    "decision",
+    "distances",
+    "geometry",
+    "io",
+    "measures",
+    "metrics",
+    "moebius",
+    "plot",
+    "tables",
+    "transform",
+    "utility",
+]
+
+
+if not TYPE_CHECKING:  # Hidden so that type checkers still catch a misspelt name.
+
+    def __getattr__(name):
+        if name in __all__:
+            return import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

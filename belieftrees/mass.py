@@ -1,0 +1,386 @@
+"""The mass function: one body of evidence."""
+
+import math
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from belieftrees._assignment import Rest, add_up, checked_masses, encode_distinct
+from belieftrees._bits import masks_to_words, positions, reading_order, words_to_masks
+from belieftrees._checks import as_number, as_proportion, check_dense_size
+from belieftrees._types import Floats, Label, Number, Subset, Words
+from belieftrees.errors import TotalConflictError
+from belieftrees.frame import Frame, FrameLike, as_frame, infer_frame
+from belieftrees.tables import Table
+
+__all__ = ["MassFunction"]
+
+_FOCAL_SETS_SHOWN = 32
+
+
+class MassFunction(Mapping[frozenset[Label], Number]):
+    """A share of belief for each of some subsets of a frame, the *focal sets*.
+
+    The mass of a subset is the belief that the truth lies in it, committed to nothing more
+    precise. A mass function is an immutable mapping from its focal sets to their masses. If all
+    the masses are Fractions or integers, results stay exact; one float makes them all floats.
+    Only the focal sets are stored, and queries cost one pass over them.
+
+    Args:
+        masses: The mass of each subset. Masses of 0 are left out.
+        frame: A `Frame` or a list of labels; by default the labels seen, sorted.
+        rest: What to do when the masses do not sum to 1: `"error"`, `"frame"` to hand the
+            remainder to the frame, or `"rescale"` to divide by the sum.
+
+    Examples:
+        >>> m = MassFunction({"cat": 0.5, ("cat", "dog"): 0.25}, ["cat", "dog", "fox"],
+        ...                  rest="frame")
+        >>> m["cat"], m["dog"], m.bel({"cat", "dog"}), m.pl("dog")
+        (0.5, 0.0, 0.75, 0.5)
+    """
+
+    # Compiled rules return arrays, and turning a large result into a dict costs more than
+    # computing it. So either form may be missing until it is needed.
+    __slots__ = ("_by_mask", "_exact", "_frame", "_packed")
+    _by_mask: dict[int, Number] | None
+    _packed: tuple[Words, Floats] | None
+
+    def __init__(
+        self, masses: Mapping[Any, Any], frame: FrameLike | None = None, *, rest: Rest = "error"
+    ) -> None:
+        if not hasattr(masses, "items"):
+            raise TypeError(f"masses must be a mapping from subsets to numbers, not {masses!r}")
+        if frame is None and isinstance(masses, MassFunction):
+            frame = masses.frame
+        items = list(masses.items())
+        subsets, values = [subset for subset, _ in items], [value for _, value in items]
+        self._frame = infer_frame(subsets) if frame is None else as_frame(frame)
+        masks = encode_distinct(subsets, self._frame)
+        self._by_mask, self._exact = checked_masses(masks, values, self._frame, rest)
+        self._packed = None
+
+    @classmethod
+    def from_dense(
+        cls, vector: ArrayLike | Iterable[Number], frame: FrameLike, *, rest: Rest = "error"
+    ) -> "MassFunction":
+        """Build a mass from one value per subset, where bit i of the index is label i.
+
+        Examples:
+            >>> MassFunction.from_dense([0, 0.5, 0, 0.5], ["a", "b"])
+            MassFunction({'a': 0.5, ('a', 'b'): 0.5}, ['a', 'b'])
+        """
+        frame, values = as_frame(frame), np.asarray(vector)
+        if values.shape != (frame._full + 1,):
+            raise ValueError(
+                f"a dense vector on {len(frame)} labels has 2**{len(frame)} values, "
+                f"not shape {values.shape}"
+            )
+        masks = np.flatnonzero(values != 0)
+        masses, exact = checked_masses(masks.tolist(), values[masks].tolist(), frame, rest)
+        return cls._from_masks(masses, frame, exact)
+
+    @staticmethod
+    def _from_masks(masses: dict[int, Number], frame: Frame, exact: bool) -> "MassFunction":
+        """Adopt trusted positive masses: all Fractions if `exact`, else all floats."""
+        mass = object.__new__(MassFunction)
+        mass._frame, mass._exact, mass._by_mask, mass._packed = frame, exact, masses, None
+        return mass
+
+    @staticmethod
+    def _from_packed(words: Words, values: Floats, frame: Frame) -> "MassFunction":
+        """Adopt trusted distinct focal sets, shaped (sets, words), and their positive masses."""
+        mass = object.__new__(MassFunction)
+        mass._frame, mass._exact, mass._by_mask, mass._packed = frame, False, None, (words, values)
+        return mass
+
+    @property
+    def _masses(self) -> dict[int, Number]:
+        if self._by_mask is None:
+            words, values = self._arrays()
+            self._by_mask = dict(zip(words_to_masks(words), values.tolist(), strict=True))
+        return self._by_mask
+
+    def _arrays(self) -> tuple[Words, Floats]:
+        if self._packed is None:
+            words = masks_to_words(self._masses, len(self._frame))
+            self._packed = words, np.fromiter(self._masses.values(), np.float64, len(words))
+        return self._packed
+
+    def _moved(self, move: Callable[[int], int], frame: Frame) -> "MassFunction":
+        """Hand the mass of each focal set A to `move(A)`, a subset of `frame`."""
+        moved: dict[int, Number] = {}
+        for mask, value in self._masses.items():
+            target = move(mask)
+            moved[target] = moved.get(target, 0) + value
+        return self._from_masks(moved, frame, self._exact)
+
+    def _aligned(self, frame: Frame) -> "MassFunction":
+        """Return this evidence on a frame that holds the same labels in any order."""
+        if self._frame is frame or self._frame == frame:
+            return self
+        places = self._frame._positions_in(frame)
+        return self._moved(lambda mask: sum(1 << places[at] for at in positions(mask)), frame)
+
+    def _total(self, counts: Callable[[int], object]) -> Number:
+        return add_up((value for mask, value in self._masses.items() if counts(mask)), self._exact)
+
+    def _require_normal(self, what: str) -> None:
+        if 0 in self._masses:
+            raise ValueError(
+                f"{what} is undefined with mass on the empty set ({self._masses[0]}); "
+                "call normalize() first"
+            )
+
+    @property
+    def frame(self) -> Frame:
+        """The possible answers."""
+        return self._frame
+
+    @property
+    def focal_elements(self) -> tuple[frozenset[Label], ...]:
+        """The subsets with positive mass: smaller ones first, then in frame order."""
+        return tuple(self)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the masses are Fractions."""
+        return self._exact
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether the empty set has no mass."""
+        return 0 not in self._masses
+
+    @property
+    def is_dogmatic(self) -> bool:
+        """Whether the frame has no mass."""
+        return self._frame._full not in self._masses
+
+    @property
+    def is_bayesian(self) -> bool:
+        """Whether every focal set is a single label."""
+        return all(mask.bit_count() == 1 for mask in self._masses)
+
+    @property
+    def is_quasi_bayesian(self) -> bool:
+        """Whether every focal set is a single label or the frame."""
+        return all(mask.bit_count() == 1 or mask == self._frame._full for mask in self._masses)
+
+    @property
+    def is_consonant(self) -> bool:
+        """Whether the focal sets are nested."""
+        masks = sorted(self._masses)
+        return all(not inner & ~outer for inner, outer in pairwise(masks))
+
+    def bel(self, subset: Subset) -> Number:
+        """Return the belief in a subset: the mass of the non-empty focal sets inside it."""
+        outside = ~self._frame.encode(subset)
+        return self._total(lambda mask: mask and not mask & outside)
+
+    def pl(self, subset: Subset) -> Number:
+        """Return the plausibility of a subset: the mass of the focal sets that meet it."""
+        return self._total(self._frame.encode(subset).__and__)
+
+    def q(self, subset: Subset) -> Number:
+        """Return the commonality of a subset: the mass of the focal sets that contain it."""
+        inside = self._frame.encode(subset)
+        return self._total(lambda mask: not inside & ~mask)
+
+    def contour(self) -> dict[Label, Number]:
+        """Return the plausibility of each label, in frame order."""
+        return self._spread(self._masses)
+
+    def pignistic(self) -> dict[Label, Number]:
+        """Return the probability that shares each mass equally among its labels.
+
+        Mass on the empty set is left out and the rest rescaled.
+
+        Examples:
+            >>> MassFunction({"a": 0.5, ("a", "b"): 0.5}).pignistic()
+            {'a': 0.75, 'b': 0.25}
+        """
+        masses = self.normalize()._masses
+        return self._spread({mask: value / mask.bit_count() for mask, value in masses.items()})
+
+    def _spread(self, amounts: Mapping[int, Number]) -> dict[Label, Number]:
+        totals = [add_up((), self._exact)] * len(self._frame)
+        for mask, amount in amounts.items():
+            for position in positions(mask):
+                totals[position] += amount
+        return dict(zip(self._frame, totals, strict=True))
+
+    def lower_expected_utility(self, utility: Mapping[Any, Any] | ArrayLike) -> Number:
+        """Weight the least utility in each focal set by its mass.
+
+        Args:
+            utility: One number per label: a dict, or a sequence in frame order.
+
+        Examples:
+            >>> m = MassFunction({"a": 0.5, ("a", "b"): 0.5})
+            >>> m.lower_expected_utility([10, 0]), m.upper_expected_utility({"a": 10, "b": 0})
+            (5.0, 10.0)
+        """
+        return self._expectation(min, self._frame._per_label(utility, "utility"))
+
+    def upper_expected_utility(self, utility: Mapping[Any, Any] | ArrayLike) -> Number:
+        """Weight the greatest utility in each focal set by its mass."""
+        return self._expectation(max, self._frame._per_label(utility, "utility"))
+
+    def _expectation(self, pick: Callable[[list[Number]], Number], values: list[Number]) -> Number:
+        self._require_normal("expected utility")
+        terms = (
+            mass * pick([values[at] for at in positions(mask)])
+            for mask, mass in self._masses.items()
+        )
+        return add_up(terms, self._exact and not any(type(value) is float for value in values))
+
+    def discount(self, *, reliability: Number) -> "MassFunction":
+        """Keep the share `reliability` of every mass and hand the rest to the frame.
+
+        The argument is keyword-only because other libraries take the rate, 1 - reliability.
+        An exact mass stays exact if the reliability is a Fraction.
+
+        Examples:
+            >>> MassFunction({"a": 1.0}, ["a", "b"]).discount(reliability=0.75)
+            MassFunction({'a': 0.75, ('a', 'b'): 0.25}, ['a', 'b'])
+        """
+        kept, full = as_proportion(reliability, "reliability"), self._frame._full
+        masses = {mask: value * kept for mask, value in self._masses.items()}
+        masses[full] = masses.get(full, add_up((), self._exact)) + (1 - kept)
+        positive = {mask: value for mask, value in masses.items() if value}
+        return self._from_masks(positive, self._frame, self._exact and isinstance(kept, Fraction))
+
+    def condition(self, subset: Subset, *, normalize: bool = True) -> "MassFunction":
+        """Learn that the truth is in a subset: Dempster's conditioning, on the same frame.
+
+        With `normalize=False` the mass that contradicts the subset stays on the empty set.
+
+        Examples:
+            >>> MassFunction({"a": 0.5, ("b", "c"): 0.5}).condition({"a", "b"})
+            MassFunction({'a': 0.5, 'b': 0.5}, ['a', 'b', 'c'])
+        """
+        inside = self._frame.encode(subset)
+        conditioned = self._moved(inside.__and__, self._frame)
+        if normalize and conditioned._masses.keys() == {0}:
+            raise TotalConflictError(
+                f"cannot condition on {self._frame._show(inside)}: it has plausibility 0, "
+                "in total conflict with the evidence"
+            )
+        return conditioned.normalize() if normalize else conditioned
+
+    def normalize(self) -> "MassFunction":
+        """Remove the mass on the empty set and rescale the rest."""
+        if self.is_normal:
+            return self
+        # 1 - m(empty) would lose every digit near total conflict.
+        surviving = self._total(bool)
+        if not surviving:
+            raise TotalConflictError("total conflict: all the mass is on the empty set")
+        masses = {mask: value / surviving for mask, value in self._masses.items() if mask}
+        return self._from_masks(masses, self._frame, self._exact)
+
+    def isclose(self, other: "MassFunction", *, tolerance: float = 1e-9) -> bool:
+        """Say whether every subset has the same mass in both, within an absolute tolerance.
+
+        The frames may be ordered differently; masses on different labels are never close.
+        """
+        if not isinstance(other, MassFunction):
+            raise TypeError(f"can only compare with a MassFunction, not {type(other).__name__}")
+        if as_number(tolerance, "tolerance") < 0:
+            raise ValueError(f"tolerance must not be negative, not {tolerance}")
+        if set(self._frame) != set(other._frame):
+            return False
+        ours, theirs = self._masses, other._aligned(self._frame)._masses
+        return all(
+            math.fabs(ours.get(mask, 0) - theirs.get(mask, 0)) <= tolerance
+            for mask in ours.keys() | theirs.keys()
+        )
+
+    def to_dense(self) -> NDArray[Any]:
+        """Return the mass of all 2**K subsets, where bit i of the index is label i.
+
+        The vector holds Fractions if the mass is exact. Frames above 24 labels are refused.
+        """
+        check_dense_size(len(self._frame), "a dense vector")
+        if self._exact:
+            vector = np.full(self._frame._full + 1, Fraction(0), object)
+            vector[list(self._masses)] = list(self._masses.values())
+        else:
+            words, values = self._arrays()
+            vector = np.zeros(self._frame._full + 1)
+            vector[words[:, 0]] = values
+        return vector
+
+    def table(self, subsets: Iterable[Subset] | None = None) -> Table:
+        """Tabulate m, Bel and Pl of the focal sets, or of the subsets given.
+
+        The table prints as text and has `to_markdown()`, `to_latex()` and `to_html()`. Each line
+        costs a pass over the focal sets.
+
+        Examples:
+            >>> print(MassFunction({"a": Fraction(1, 3), ("a", "b"): Fraction(2, 3)}).table())
+            set    m  Bel  Pl
+            {a}  1/3  1/3   1
+            Ω    2/3    1   1
+        """
+        if isinstance(subsets, str):
+            raise TypeError(f"subsets must be a list of subsets; for one, write [{subsets!r}]")
+        frame = self._frame
+        chosen = self if subsets is None else [frame.decode(frame.encode(s)) for s in subsets]
+        return Table(
+            ["set", "m", "Bel", "Pl"],
+            [(frame._show(frame.encode(s)), self[s], self.bel(s), self.pl(s)) for s in chosen],
+        )
+
+    def __getitem__(self, subset: Subset) -> Number:
+        return self._masses.get(self._frame.encode(subset)) or add_up((), self._exact)
+
+    def get(self, subset: Subset, default: Any = None) -> Any:
+        """Return the mass of a focal set, or `default` for any other subset."""
+        return self._masses.get(self._frame.encode(subset), default)
+
+    def items(self) -> ItemsView[frozenset[Label], Number]:
+        """Return the focal sets with their masses."""
+        return {self._frame.decode(mask): self._masses[mask] for mask in self._masks()}.items()
+
+    def _masks(self) -> list[int]:
+        return sorted(self._masses, key=reading_order)
+
+    def __contains__(self, subset: object) -> bool:
+        return self._frame.encode(subset) in self._masses
+
+    def __iter__(self) -> Iterator[frozenset[Label]]:
+        return map(self._frame.decode, self._masks())
+
+    def __len__(self) -> int:
+        return len(self._arrays()[1] if self._by_mask is None else self._by_mask)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, MassFunction):
+            return NotImplemented
+        return self._frame == other._frame and self._masses == other._masses
+
+    def __hash__(self) -> int:
+        return hash((self._frame, frozenset(self._masses.items())))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MassFunction._from_masks, (self._masses, self._frame, self._exact)
+
+    def __repr__(self) -> str:
+        def entry(mask: int) -> str:
+            labels = self._frame._members(mask)
+            return f"{labels[0] if len(labels) == 1 else tuple(labels)!r}: {self._masses[mask]}"
+
+        entries = [entry(mask) for mask in self._masks()[:_FOCAL_SETS_SHOWN]]
+        if len(self) > len(entries):
+            entries.append(f"... {len(self) - len(entries)} more")
+        return f"MassFunction({{{', '.join(entries)}}}, {list(self._frame)!r})"
+
+    def _repr_html_(self) -> str:
+        shown = [self._frame.decode(mask) for mask in self._masks()[:_FOCAL_SETS_SHOWN]]
+        hidden = len(self) - len(shown)
+        return self.table(shown).to_html() + (f"<p>and {hidden} more</p>" if hidden else "")

@@ -1,0 +1,180 @@
+"""Tables and explanations for people: plain text, Markdown, LaTeX and notebook HTML."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from numbers import Integral, Real
+from typing import Self
+
+__all__ = ["Explanation", "Table"]
+
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",  # After the \\ that ends a row, a bare [ or * would be read as its option.
+        "]": "{]}",
+        "*": "{*}",
+        "Ω": r"$\Omega$",
+        "∅": r"$\emptyset$",
+        "∩": r"$\cap$",
+        "∪": r"$\cup$",
+        "×": r"$\times$",
+    }
+)
+_MARKDOWN_SPECIAL = re.compile(r"([\\`*_\[\]|~$])")
+# Keeps notebooks from typesetting a label that holds dollar signs.
+_NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'
+
+
+def show_number(value: object) -> str:
+    """Write a Fraction as a fraction, and a float to four significant digits."""
+    if isinstance(value, Fraction | Integral) or not isinstance(value, Real):
+        return str(value)
+    number = float(value)
+    return f"{number:.0f}" if 1e4 <= abs(number) < 1e15 else f"{number:.4g}"
+
+
+def _cell_text(cell: object) -> str:
+    """Keep a cell on one line, and terminal control codes out of it."""
+    return _printable("" if cell is None else show_number(cell))
+
+
+def _printable(text: str) -> str:
+    return "".join(
+        repr(character)[1:-1] if unicodedata.category(character) == "Cc" else character
+        for character in text
+    )
+
+
+def _width(text: str) -> int:
+    return sum(
+        2 if unicodedata.east_asian_width(character) in "WF" else 1
+        for character in text
+        if not unicodedata.combining(character)
+    )
+
+
+class Table:
+    """Rows under a header. It prints as text, and shows as HTML in a notebook.
+
+    Cells are numbers, text or None for a blank. Text stays text in every format, whatever
+    characters it holds.
+
+    Examples:
+        >>> table = Table(["set", "m"], [["R&D", Fraction(1, 3)], ["sales", 0.25]])
+        >>> print(table)
+        set       m
+        R&D     1/3
+        sales  0.25
+        >>> table.to_latex().splitlines()[3]
+        'R\\\\&D & 1/3 \\\\\\\\'
+    """
+
+    def __init__(self, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+        self.header = tuple(header)
+        self.rows = tuple(tuple(row) for row in rows)
+        for number, row in enumerate(self.rows):
+            if len(row) != len(self.header):
+                raise ValueError(f"row {number} has {len(row)} cells, not {len(self.header)}")
+
+    def _text_rows(self) -> list[list[str]]:
+        return [[_cell_text(cell) for cell in row] for row in (self.header, *self.rows)]
+
+    def _numeric_columns(self) -> list[bool]:
+        return [
+            any(isinstance(row[column], Real) for row in self.rows)
+            for column in range(len(self.header))
+        ]
+
+    def to_text(self) -> str:
+        """Return aligned plain text."""
+        rows, numeric = self._text_rows(), self._numeric_columns()
+        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+        def pad(cell: str, width: int, right: bool) -> str:
+            padding = " " * (width - _width(cell))
+            return padding + cell if right else cell + padding
+
+        return "\n".join("  ".join(map(pad, row, widths, numeric)).rstrip() for row in rows)
+
+    def to_markdown(self) -> str:
+        """Return a pipe table."""
+        header, *rows = (
+            [_MARKDOWN_SPECIAL.sub(r"\\\1", html.escape(cell, quote=False)) for cell in row]
+            for row in self._text_rows()
+        )
+        rule = ["---:" if numeric else "---" for numeric in self._numeric_columns()]
+        return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+    def to_latex(self) -> str:
+        """Return a `tabular` environment that needs no package."""
+        header, *rows = (
+            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in self._text_rows()
+        )
+        columns = "".join("r" if numeric else "l" for numeric in self._numeric_columns())
+        opening = rf"\begin{{tabular}}{{{columns}}}"
+        return "\n".join([opening, header, r"\hline", *rows, r"\end{tabular}"])
+
+    def to_html(self) -> str:
+        """Return a `table` element."""
+        sides = ["right" if numeric else "left" for numeric in self._numeric_columns()]
+
+        def line(row: list[str], tag: str) -> str:
+            cells = (
+                f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
+                for cell, side in zip(row, sides, strict=True)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        header, *rows = self._text_rows()
+        body = "".join(line(row, "td") for row in rows)
+        return f"<table {_NO_MATH}><thead>{line(header, 'th')}</thead><tbody>{body}</tbody></table>"
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+
+class Explanation(str):
+    """Worked steps: a string to print, which a notebook shows with real tables.
+
+    Attributes:
+        parts: The paragraphs and `Table` objects, in order.
+
+    Examples:
+        >>> Explanation(["One candidate is left.", Table(["set", "Bel"], [["{a}", 0.5]])])
+        One candidate is left.
+        <BLANKLINE>
+        set  Bel
+        {a}  0.5
+    """
+
+    parts: tuple[str | Table, ...]
+
+    def __new__(cls, parts: Iterable[str | Table]) -> Self:
+        parts = tuple(part if isinstance(part, Table) else _printable(part) for part in parts)
+        explanation = super().__new__(cls, "\n\n".join(map(str, parts)))
+        explanation.parts = parts
+        return explanation
+
+    def __getnewargs__(self) -> tuple[tuple[str | Table, ...]]:  # type: ignore[override]
+        return (self.parts,)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            part.to_html() if isinstance(part, Table) else f"<p {_NO_MATH}>{html.escape(part)}</p>"
+            for part in self.parts
+        )
