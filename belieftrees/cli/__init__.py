@@ -1,0 +1,87 @@
+"""The `belieftrees` command.
+
+Each subcommand is a module whose `register(subparsers)` adds a parser with a default `run`, a
+function of the parsed options. Heavy libraries are imported inside `run`, so `--help` is quick.
+"""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from belieftrees import __version__
+from belieftrees.cli._messages import as_command_line, tell
+
+__all__ = ["main"]
+
+_COMMANDS = ()  # type: ignore[var-annotated]
+
+# What a shell reports for a program ended by Ctrl-C, or by a closed pipe.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        tell("error", f"{message}; see '{self.prog} --help'")
+        self.exit(2)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or else the process's own, and return its status.
+
+    Examples:
+        >>> main(["--version"])
+        belieftrees ...
+        0
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = _run(argv)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes again as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        tell("error", "interrupted")
+        return _INTERRUPTED
+    except (ImportError, MemoryError, OSError, TypeError, ValueError) as error:
+        tell("error", _describe(error))
+        return 1
+    return status
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    parser = _Parser(
+        prog="belieftrees",
+        description="Belief functions, and cautious predictions from tree ensembles.",
+    )
+    parser.add_argument("--version", action="version", version=f"belieftrees {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        command.register(subparsers)
+    try:
+        options = parser.parse_args(argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+
+    # Warnings wait for success, so that a failure is one line.
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        status = options.run(options)
+    sys.stdout.flush()
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        tell("warning", as_command_line(message))
+    return int(status or 0)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return as_command_line(str(error))

@@ -1,0 +1,129 @@
+"""Finding a table's header below its title, and cutting away what is not the table."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from itertools import zip_longest
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from belieftrees._types import Bools
+from belieftrees.io._labels import clean, fold
+from belieftrees.io._numbers import is_number
+from belieftrees.io._sheet import Cells, Sheet
+
+Record: TypeAlias = Sequence[Any]
+
+_TOTALS = frozenset(["total", "totals", "sum", "grand total"])
+
+
+def is_blank(cell: object) -> bool:
+    return isinstance(cell, str) and not clean(cell)
+
+
+def named_header(records: Sequence[Record], expected: Collection[str]) -> int | None:
+    """Return the first record that holds all the expected column names."""
+    wanted = set(map(fold, expected))
+    holding = (at for at, record in enumerate(records) if wanted <= set(map(fold, record)))
+    return next(holding, None) if wanted else None
+
+
+def find_header(records: Sequence[Record], expected: Collection[str]) -> int | None:
+    """Return the header among the first records: the one with the expected names, if any.
+
+    Otherwise it is the first that spans the table, which titles and group names do not.
+    """
+    if (named := named_header(records, expected)) is not None:
+        return named
+    filled = {
+        at: columns
+        for at, record in enumerate(records)
+        if (columns := {column for column, cell in enumerate(record) if not is_blank(cell)})
+    }
+    if not filled:
+        return None
+    wide = {at: columns for at, columns in filled.items() if len(columns) > 1} or filled
+    uses = Counter(column for columns in wide.values() for column in columns)
+    # The corner of a cost table, or the name of an exported index, is often blank.
+    usual = {column for column, count in uses.items() if 2 * count >= len(wide)} - {min(uses)}
+    spanning = [at for at, columns in wide.items() if usual <= columns] or [min(wide)]
+
+    def has_numbers(at: int) -> bool:
+        return any(map(is_number, records[at]))
+
+    header = spanning[0]
+    if has_numbers(header) and header - 1 in wide and 2 * len(wide[header - 1]) > len(uses):
+        return header - 1  # A header that lacks a name, above the first row of data.
+    for later in spanning[1:]:
+        set_apart = any(at not in filled for at in range(header, later))
+        if has_numbers(later) or not set_apart:
+            break
+        header = later
+    return header
+
+
+def build_sheet(
+    name: str,
+    header: Record,
+    columns: Sequence[Cells],
+    place: Callable[[int], str],
+    decimal: str | None,
+) -> Sheet:
+    """Drop the blank rows and the unused columns, and refuse what would be misread."""
+    kept = [
+        (clean(title), cells)
+        for title, cells in zip_longest(header, columns, fillvalue="")
+        if not (is_blank(title) and _blanks(cells).all())
+    ]
+    titles, columns = [title for title, _ in kept], [cells for _, cells in kept]
+    rows = _filled_rows(columns) if kept else np.zeros(0, np.bool_)
+    if not rows.any():
+        raise ValueError(f"{name}: the table has no rows below its header")
+    if rows.all():
+        sheet = Sheet(name, titles, list(columns), place, decimal)
+    else:
+        numbers, columns = np.flatnonzero(rows), [cells[rows] for cells in columns]
+        sheet = Sheet(name, titles, columns, lambda row: place(int(numbers[row])), decimal)
+    _refuse_unnamed(sheet)
+    _refuse_totals(sheet)
+    return sheet
+
+
+def unnamed_cell(cell: object) -> str:
+    return (
+        f"{cell!r} stands in a column that has no name in the header; name the column, "
+        "or put quotes around any cell that holds the separator"
+    )
+
+
+def _blanks(cells: Cells) -> Bools:
+    blank = {cell for cell in set(cells.tolist()) if is_blank(cell)}
+    if not blank:
+        return np.zeros(len(cells), np.bool_)
+    return np.fromiter(map(blank.__contains__, cells.tolist()), np.bool_, len(cells))
+
+
+def _filled_rows(columns: Sequence[Cells]) -> Bools:
+    blank = np.flatnonzero(_blanks(columns[0]))
+    for cells in columns[1:]:
+        blank = blank[_blanks(cells[blank])]
+    filled = np.ones(len(columns[0]), np.bool_)
+    filled[blank] = False
+    return filled
+
+
+def _refuse_unnamed(sheet: Sheet) -> None:
+    for title, cells in zip(sheet.header[1:], sheet.columns[1:], strict=True):
+        if is_blank(title):
+            row = int(_blanks(cells).argmin())
+            raise sheet.error(unnamed_cell(cells[row]), row)
+
+
+def _refuse_totals(sheet: Sheet) -> None:
+    last = [cells[-1] for cells in sheet.columns]
+    if len(sheet) > 1 and any(fold(cell).rstrip(":") in _TOTALS for cell in last):
+        for column in filter(lambda column: is_number(last[column]), range(len(last))):
+            values = sheet.numbers(column).values
+            if values[-1] and math.isclose(values[-1], np.nansum(values[:-1]), rel_tol=1e-3):
+                raise sheet.error("this is a row of totals, not data; remove it", len(sheet) - 1)

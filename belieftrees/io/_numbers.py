@@ -1,0 +1,83 @@
+"""Numbers as people and spreadsheets write them: 0.25, 0,25, 25%, 1/4, 1 234,5, (12), $5."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Real
+from typing import Any
+
+MARKS = (".", ",")
+
+_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{FRACTION SLASH}": "/"})
+_CURRENCY = re.compile(r"^([-+(]?) ?[$€£¥] ?| ?[$€£¥]$")
+_FRACTION = re.compile(r"([-+]?\d{1,1000}) ?/ ?(0*[1-9]\d{0,999})")
+_MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."])
+
+
+def _decimal_pattern(mark: str, separator: str) -> re.Pattern[str]:
+    whole = rf"[1-9]\d{{0,2}}(?:[{separator} '\u2019]\d{{3}})+|\d+"
+    return re.compile(
+        rf"([-+]?)(?=[{mark}]?\d)({whole})?(?:[{mark}](\d*))?(?:[eE]([-+]?\d{{1,3}}))? ?(%?)"
+    )
+
+
+_DECIMALS = {".": _decimal_pattern(".", ","), ",": _decimal_pattern(",", ".")}
+
+
+class StoredNumber(str):
+    """The text of a workbook's numeric cell, in which a point can only be a decimal point."""
+
+
+def parse_number(cell: Any, mark: str) -> Decimal | Fraction | None:
+    """Read a cell under a decimal mark, without rounding. Only a written fraction is a Fraction."""
+    if isinstance(cell, StoredNumber):
+        return Decimal(cell)
+    if not isinstance(cell, str):
+        return _stored_number(cell)
+    text = _plain(cell)
+    if found := _DECIMALS[mark].fullmatch(text):
+        sign, whole, decimals, exponent, percent = found.groups("")
+        digits = whole if whole.isdecimal() else re.sub(r"\D", "", whole)
+        return Decimal(f"{sign}0{digits}.{decimals}e{int(exponent or 0) - 2 * len(percent)}")
+    found = _FRACTION.fullmatch(text)
+    return Fraction(int(found[1]), int(found[2])) if found else None
+
+
+def is_number(cell: Any) -> bool:
+    return any(parse_number(cell, mark) is not None for mark in MARKS)
+
+
+def is_missing(cell: Any) -> bool:
+    """Say whether a cell is a usual way to write that a number is not known."""
+    return isinstance(cell, str) and cell.strip().casefold() in _MISSING
+
+
+def evident_marks(cells: Any) -> set[str]:
+    """Return each decimal mark under which alone some cell is a number: 0,5 but not 1,500."""
+    marks: set[str] = set()
+    for cell in cells:
+        if isinstance(cell, str) and any(mark in cell and mark not in marks for mark in MARKS):
+            fitting = [mark for mark in MARKS if parse_number(cell, mark) is not None]
+            marks.update(fitting if len(fitting) == 1 else ())
+    return marks
+
+
+def _stored_number(cell: Any) -> Decimal | Fraction | None:
+    if isinstance(cell, Fraction):
+        return cell
+    if isinstance(cell, bool) or not isinstance(cell, Real | Decimal):
+        return None
+    number = Decimal(str(cell))
+    return number if number.is_finite() else None
+
+
+def _plain(text: str) -> str:
+    if not text.isascii():
+        if len(text) > 1 and any(item.isnumeric() and not item.isdecimal() for item in text):
+            return ""  # Normalising would turn 1½ into 11/2, and 10² into 102.
+        text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    text = _CURRENCY.sub(r"\1", text.strip())
+    if text.startswith("(") and text.endswith(")"):
+        return "-" + text[1:-1]
+    return "-" + text[:-1] if text.endswith("-") else text

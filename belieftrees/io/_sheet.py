@@ -1,0 +1,152 @@
+"""A table's cells as they were written, read as labels or as numbers on request."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from belieftrees._types import Floats, Ints
+from belieftrees.frame import list_labels
+from belieftrees.io._labels import Matcher, clean
+from belieftrees.io._numbers import MARKS, evident_marks, parse_number
+
+Cells: TypeAlias = NDArray[np.object_]
+
+# The rows that show how a table is laid out and how it writes its numbers.
+SAMPLE_ROWS = 200
+
+
+def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """Return where each value stands among the distinct ones, and those in order of appearance."""
+    import pandas as pd
+
+    codes, distinct = pd.factorize(values)
+    return codes, distinct
+
+
+def as_cells(values: list[Any]) -> Cells:
+    return np.fromiter(values, object, len(values))
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column read as numbers: `values` is NaN where a cell is not one."""
+
+    values: Floats
+    has_fractions: bool
+    exact: Callable[[int], Fraction]
+
+
+@dataclass
+class Sheet:
+    """Named columns of cells. A cell is text, empty if blank, or what a workbook or DataFrame held.
+
+    Attributes:
+        name: The file, for messages.
+        place: Says where a row is in the file, such as "line 7".
+        decimal: The decimal mark, if the user gave it.
+    """
+
+    name: str
+    header: list[Any]
+    columns: list[Cells]
+    place: Callable[[int], str]
+    decimal: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def error(self, problem: str, row: int | None = None) -> ValueError:
+        where = self.name if row is None else f"{self.name}, {self.place(int(row))}"
+        return ValueError(f"{where}: {problem}")
+
+    def find(self, name: object) -> int | None:
+        """Return the column of a name, whatever its case and spacing."""
+        found = Matcher(self.header).candidates(name)
+        if len(found) > 1:
+            raise self.error(f"{len(found)} columns are named {name!r}; keep one, or rename them")
+        return found[0] if found else None
+
+    def require(self, name: object) -> int:
+        column = self.find(name)
+        if column is None:
+            raise self.error(f"no column is named {name!r}; there are {list_labels(self.header)}")
+        return column
+
+    def labels(self, column: int) -> tuple[Ints, Cells]:
+        """Return where each row stands among a column's distinct labels, and those labels."""
+        codes, written = factorize(self.columns[column])
+        merged, labels = factorize(as_cells([clean(cell) for cell in written]))
+        return (codes if len(labels) == len(written) else merged[codes]), labels
+
+    def numbers(self, column: int) -> Numbers:
+        cells = self.columns[column]
+        mark = self.decimal or ("," if self._marks == {","} else ".")
+        values = _plain_floats(cells, mark)
+        if values is not None:
+            return Numbers(values, False, lambda row: _exact(parse_number(cells[row], mark)))
+        codes, distinct = factorize(cells)
+        parsed = self._parse(column, codes, distinct)
+        floats = np.array([np.nan if number is None else _rounded(number) for number in parsed])
+        floats[np.isinf(floats)] = np.nan
+        has_fractions = any(isinstance(number, Fraction) for number in parsed)
+        return Numbers(floats[codes], has_fractions, lambda row: _exact(parsed[codes[row]]))
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        return evident_marks(cell for cells in self.columns for cell in cells[:SAMPLE_ROWS])
+
+    def _parse(self, column: int, codes: Ints, distinct: Cells) -> list[Decimal | Fraction | None]:
+        """Let the column, or else the table, settle what a cell such as 1,500 means."""
+        if self.decimal:
+            return [parse_number(cell, self.decimal) for cell in distinct]
+        marks = evident_marks(distinct) or self._marks
+        if len(marks) == 1:
+            return [parse_number(cell, *marks) for cell in distinct]
+        parsed = []
+        for code, cell in enumerate(distinct):
+            by_point, by_comma = (parse_number(cell, mark) for mark in MARKS)
+            if None not in (by_point, by_comma) and by_point != by_comma and (marks or "," in cell):
+                raise self.error(
+                    f"{cell!r} in column {self.header[column]!r} may be {by_point} or {by_comma}; "
+                    "pass decimal='.' or decimal=','",
+                    int(np.argmax(codes == code)),
+                )
+            parsed.append(by_comma if by_point is None else by_point)
+        return parsed
+
+
+def _plain_floats(cells: Cells, mark: str) -> Floats | None:
+    """Convert a column of ordinary numbers in bulk, which is ten times faster than parsing."""
+    try:
+        text = "\0".join(cells.tolist())
+    except TypeError:
+        return cells.astype(np.float64) if _are_finite_numbers(cells) else None
+    if "_" in text or (mark == "," and "." in text):
+        return None
+    try:
+        written = cells if mark == "." else as_cells(text.replace(",", ".").split("\0"))
+        values = written.astype(np.float64)
+    except ValueError:
+        return None
+    return values if len(values) == len(cells) and np.isfinite(values).all() else None
+
+
+def _are_finite_numbers(cells: Cells) -> bool:
+    return set(map(type, cells)) <= {int, float} and bool(np.isfinite(cells.astype(float)).all())
+
+
+def _rounded(number: Decimal | Fraction) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return np.inf
+
+
+def _exact(number: Decimal | Fraction | None) -> Fraction:
+    return Fraction(number or 0)
