@@ -1,0 +1,44 @@
+"""What the classifier asks of an ensemble's members, and which reading of a model answers it."""
+
+from typing import Protocol
+
+from belieftrees._types import Bools, Floats
+from belieftrees.array import MassArray
+from belieftrees.frame import Frame
+from belieftrees_adapters._ensemble import Ensemble, MissingCountsError, Rows
+from belieftrees_adapters._leaf_evidence import LeafEvidence
+from belieftrees_adapters._reference import Reference, recount
+
+READINGS = ("auto", "leaves")
+
+
+class Evidence(Protocol):
+    """Members, usually trees, that each give class counts for a row. Callers pass rows in chunks."""
+
+    frame: Frame
+    n_members: int
+
+    def averaged(self, rows: Rows, s: float, heard: Bools | None = None) -> MassArray:
+        """Average the members' masses (equation 7).
+
+        Out of bag, `heard` is shaped (members, rows) and marks at least one member per row.
+        """
+
+    def voted(self, rows: Rows, s: float) -> MassArray:
+        """Let each member vote for its undominated classes (equation 8)."""
+
+    def member_counts(self, row: Rows) -> Floats:
+        """Return the counts for one row, shaped (members, classes)."""
+
+
+def gather_evidence(ensemble: Ensemble, reference: Reference | None, reading: str) -> Evidence:
+    """Use the model's own counts if they are true, or else the reference rows."""
+    try:
+        return LeafEvidence(ensemble, ensemble.stored_counts())
+    except MissingCountsError as error:
+        if reference is None:
+            raise MissingCountsError(
+                f"{error}; pass its training data, as in from_trained(model, X, y), "
+                "so that the rows can be counted"
+            ) from None
+    return LeafEvidence(ensemble, recount(ensemble, reference))

@@ -1,0 +1,29 @@
+"""Sets from a forest of 100 trees, against the same forest's `predict_proba`."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from belieftrees.adapters import CautiousForestClassifier
+from benchmarks.harness import Ratio, compare, load_data
+
+N_ROWS = 20_000
+
+
+def run(data: Path) -> Iterator[Ratio]:
+    for name in ("letter", "spectrometer", "pima"):
+        X, y = load_data(data, name)
+        forest = RandomForestClassifier(random_state=0).fit(X, y)
+        rows = X[np.random.default_rng(0).integers(len(X), size=N_ROWS)]
+        for rule, target in [("cdm_ave", 0.6), ("cdm_vote", 0.8)]:
+            clf = CautiousForestClassifier.from_trained(forest, rule=rule)
+            for batch, size, limit in [(rows, "20,000 rows", target), (rows[:1], "one row", 0.1)]:
+                yield compare(
+                    f"{rule}, {name}, {size}",
+                    partial(clf.predict_set, batch),
+                    {"predict_proba": partial(forest.predict_proba, batch)},
+                    limit,
+                )
