@@ -1,0 +1,35 @@
+"""What every plot shares: its Axes, its colours, and labels that stay text."""
+
+from typing import TYPE_CHECKING
+
+from belieftrees._extras import import_extra
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SKY, PURPLE, YELLOW, GREY = "#56B4E9", "#CC79A7", "#F0E442", "#666666"
+
+_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, YELLOW)
+_MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+
+
+def axes(ax: "Axes | None", width: float = 6.4, height: float = 4.2) -> "Axes":
+    """Return the user's Axes, or those of a new figure of this size in inches."""
+    if ax is None:
+        pyplot = import_extra("matplotlib.pyplot", "plot")
+        created: Axes = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+        created.spines[["top", "right"]].set_visible(False)
+        return created
+    return ax
+
+
+def class_style(position: int) -> tuple[str, str]:
+    """Return a colour and a marker; the pair differs for each of the first 56 classes."""
+    return _COLOURS[position % len(_COLOURS)], _MARKERS[position % len(_MARKERS)]
+
+
+def as_text(label: object) -> str:
+    """Keep matplotlib from reading dollar signs as mathematics."""
+    return str(label).replace("$", r"\$")
