@@ -1,0 +1,171 @@
+"""How well a subset represents a labelled data set."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from belieftrees._checks import as_proportion
+from belieftrees._types import Floats, Ints, Label
+from belieftrees.geometry._data import Dataset
+from belieftrees.geometry._space import Metric, Scale, Space
+from belieftrees.tables import Explanation, Table, show_number
+
+_SHARES = (0.5, 0.9, 0.95, 0.99, 1.0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Representativeness:
+    """The result of `representativeness`. Rows are numbered by position, from 0.
+
+    Attributes:
+        epsilon: The greatest distance from a row to its representative.
+        per_class: The epsilon of each class of the full set.
+        missing_classes: The classes that the subset lacks. Their epsilon is infinite.
+        distances: Each row's distance to its representative, shape (n,).
+        representatives: Each row's nearest subset row of its class (the first of equals), or -1
+            if there is none; shape (n,).
+        weights: How many rows each subset row represents, shape (m,).
+    """
+
+    epsilon: float
+    per_class: dict[Label, float]
+    missing_classes: tuple[Label, ...]
+    distances: Floats
+    representatives: Ints
+    weights: Ints
+
+    @property
+    def worst_row(self) -> int:
+        """The first row whose distance is epsilon."""
+        return int(self.distances.argmax())
+
+    @property
+    def worst_representative(self) -> int | None:
+        """The subset row that represents `worst_row`, or None if its class is missing."""
+        return None if self.missing_classes else int(self.representatives[self.worst_row])
+
+    @property
+    def quantiles(self) -> dict[float, float]:
+        """The `quantile` at 0.5, 0.9, 0.95, 0.99 and 1."""
+        return {share: self.quantile(share) for share in _SHARES}
+
+    def quantile(self, share: float) -> float:
+        """Return the least distance within which this share of the rows has a representative."""
+        share = float(as_proportion(share, "share"))
+        return float(np.quantile(self.distances, share, method="inverted_cdf"))
+
+    def explain(self) -> Explanation:
+        """Say what sets epsilon, with tables by class and by quantile."""
+        if self.missing_classes:
+            cause = f"The subset has no row of class {', '.join(map(repr, self.missing_classes))}."
+        else:
+            cause = (
+                f"Row {self.worst_row} is the worst covered, by subset row "
+                f"{self.worst_representative} (counting from 0)."
+            )
+        return Explanation(
+            [
+                f"{len(self.weights):,} rows represent {len(self.distances):,} with epsilon = "
+                f"{show_number(self.epsilon)}. {cause}",
+                Table(["class", "epsilon"], [(str(c), e) for c, e in self.per_class.items()]),
+                Table(["rows", "within"], [(f"{s:.0%}", d) for s, d in self.quantiles.items()]),
+            ]
+        )
+
+    def __repr__(self) -> str:
+        cause = "missing_classes" if self.missing_classes else "worst_row"
+        epsilon = show_number(self.epsilon)
+        return f"Representativeness(epsilon={epsilon}, {cause}={getattr(self, cause)})"
+
+
+def epsilon(
+    X: Any,
+    y: Any,
+    X_sub: Any,
+    y_sub: Any,
+    *,
+    metric: Metric = "chebyshev",
+    scale: Scale | None = None,
+) -> float:
+    """Return the least epsilon such that each row has a subset row of its class within epsilon.
+
+    It is infinite if the subset lacks a class, which `representativeness` names. The answer is
+    exact in float64. A row is dropped as soon as it is known not to be the worst, so this is far
+    faster than finding every nearest row. Memory is one copy of the subset and a few numbers a row.
+
+    Args:
+        X: The full set's numeric features, shape (n, d): an array or a DataFrame.
+        y: Its classes, shape (n,).
+        X_sub: The subset's features, shape (m, d). They need not be rows of X. Two DataFrames are
+            matched by column name, anything else by position.
+        y_sub: The subset's classes, shape (m,).
+        metric: "chebyshev" (the max norm), "euclidean" or "manhattan".
+        scale: Divide each feature by its range ("minmax") or its standard deviation ("standard")
+            in X. By default features keep their units, and the widest dominates.
+
+    Examples:
+        >>> X, y = [[0, 0], [1, 2], [9, 9]], ["a", "a", "b"]
+        >>> epsilon(X, y, [[0, 0], [9, 8]], ["a", "b"])
+        2.0
+        >>> epsilon(X, y, [[0, 0]], ["a"])
+        inf
+    """
+    from belieftrees.geometry._index import ClassIndex
+
+    full, subset, space = checked_pair(X, y, X_sub, y_sub, metric, scale)
+    if missing_classes(full, subset):
+        return math.inf
+    return ClassIndex(subset, space).greatest_distance(full)
+
+
+def representativeness(
+    X: Any,
+    y: Any,
+    X_sub: Any,
+    y_sub: Any,
+    *,
+    metric: Metric = "chebyshev",
+    scale: Scale | None = None,
+) -> Representativeness:
+    """Return `epsilon` with what lies behind it: classes, rows, representatives and quantiles.
+
+    The arguments are those of `epsilon`. This finds every row's nearest representative, which with
+    many features approaches n × m distances; it never stores them.
+
+    Examples:
+        >>> X, y = [[0, 0], [1, 2], [9, 9]], ["a", "a", "b"]
+        >>> result = representativeness(X, y, [[0, 0], [9, 8]], ["a", "b"])
+        >>> result
+        Representativeness(epsilon=2, worst_row=1)
+        >>> result.per_class, result.quantile(0.5)
+        ({'a': 2.0, 'b': 1.0}, 1.0)
+    """
+    from belieftrees.geometry._index import ClassIndex
+
+    full, subset, space = checked_pair(X, y, X_sub, y_sub, metric, scale)
+    nearest, distances = ClassIndex(subset, space).nearest(full)
+    per_class = np.zeros(len(full.classes))
+    np.maximum.at(per_class, full.codes, distances)
+    return Representativeness(
+        epsilon=float(per_class.max()),
+        per_class=dict(zip(full.classes, per_class.tolist(), strict=True)),
+        missing_classes=missing_classes(full, subset),
+        distances=distances,
+        representatives=nearest,
+        weights=np.bincount(nearest[nearest >= 0], minlength=len(subset)),
+    )
+
+
+def checked_pair(
+    X: Any, y: Any, X_sub: Any, y_sub: Any, metric: Metric, scale: Scale | None
+) -> tuple[Dataset, Dataset, Space]:
+    full = Dataset.checked(X, y)
+    subset = full.checked_subset(X_sub, y_sub)
+    magnitude = max(full.features.magnitude, subset.features.magnitude)
+    return full, subset, Space.fitted(replace(full.features, magnitude=magnitude), metric, scale)
+
+
+def missing_classes(full: Dataset, subset: Dataset) -> tuple[Label, ...]:
+    return tuple(full.classes[code] for code in np.flatnonzero(subset.class_sizes == 0))
