@@ -1,4 +1,5 @@
 import pickle
+from collections import Counter
 from fractions import Fraction as F
 from itertools import combinations
 
@@ -124,6 +125,38 @@ def test_a_large_optimum_beyond_64_labels():
     assert best_set(m).labels == set(block)
     assert best_sets(bt.MassArray.from_masses([m]))[0] == set(block)
     assert "Stop listing" in best_set(m).explain()
+
+
+@pytest.mark.parametrize("pessimism", [1, 0.9])
+@pytest.mark.parametrize("max_size", [None, 9])
+def test_hard_rows_match_a_table_of_all_subsets(pessimism, max_size):
+    """Flat votes take enough nodes for the compiled search to level its shares."""
+    rng, n_labels = np.random.default_rng(0), 16
+    subsets = np.arange(2**n_labels)
+    sizes = np.bitwise_count(subsets)
+    utility = bt.utility.from_table([0.8**k / 2 + 0.5 / (1 + k) ** 0.9 for k in range(n_labels)])
+    discounts = np.array([0, *map(utility, range(1, n_labels + 1))])
+    discounts[(max_size or n_labels) + 1 :] = 0
+    for _ in range(15):
+        votes = [frozenset(rng.choice(n_labels, rng.integers(2, 4)).tolist()) for _ in range(60)]
+        weights = {vote: rng.uniform(1, 1.2) for vote in votes if len(vote) > 1}
+        m = bt.MassFunction(weights, range(n_labels), rest="rescale")
+        support = sum(
+            value * (pessimism * (subsets & mask == mask) + (1 - pessimism) * (subsets & mask > 0))
+            for mask, value in m._masses.items()
+        )
+        batch = bt.MassArray.from_masses([m])
+        found = best_sets(batch, utility, pessimism=pessimism, max_size=max_size)[0]
+        assert found == m.frame.decode((discounts[sizes] * support).argmax())
+
+
+def test_flat_votes_over_a_thousand_classes_are_within_the_limit():
+    rng = np.random.default_rng(0)
+    votes = Counter(frozenset(rng.choice(1000, rng.integers(1, 3)).tolist()) for _ in range(1000))
+    m = bt.MassFunction(votes, range(1000), rest="rescale")
+    result = best_set(m)
+    assert result.value >= best_set(m, max_size=3).value
+    assert result.value == bt.utility.u65.exact(len(result.labels)) * brute_bel(m, result.labels)
 
 
 def test_wholesale_ties_do_not_explode():
