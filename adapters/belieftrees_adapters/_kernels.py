@@ -12,7 +12,8 @@ from belieftrees._jit import kernel
 from belieftrees._types import Floats, Ints
 
 # Rows that go down one tree together: enough to reuse its nodes, few enough to stay in cache.
-_BLOCK = 512
+_BLOCK = 1024
+_STEPS = 4
 
 
 @kernel
@@ -24,35 +25,38 @@ def walk(
     node_numbers: Ints,
     leaves: Ints,
 ) -> None:
-    """Fill `leaves`. Each pass moves every unfinished row a few steps, without a branch.
+    """Fill `leaves`: move all unfinished rows a few steps, drop the finished ones, and repeat.
 
-    The rows do not depend on each other, so the processor overlaps their waits for memory.
+    No step branches or waits for another row, so the processor overlaps their reads. Stepping
+    and dropping are separate loops because fused they ran three times slower.
     """
     n_trees, n_rows = leaves.shape
-    places = np.empty(_BLOCK, np.uint32)
-    unfinished = np.empty(_BLOCK, np.uint32)
+    rows, places = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32)
+    unfinished = np.empty(_BLOCK, np.uint8)
     for first in range(0, n_rows, _BLOCK):
         size = min(_BLOCK, n_rows - first)
         block = values[first * width : (first + size) * width]
         for tree in range(n_trees):
-            for row in range(size):
-                places[row], unfinished[row] = roots[tree], row
+            reached = leaves[tree, first : first + size]
+            for at in range(size):
+                rows[at], places[at] = at, roots[tree]
             count = np.uint64(size)
             while count:
+                for _ in range(_STEPS):
+                    for at in range(count):
+                        node = nodes[places[at]]
+                        value = block[np.uint64(rows[at]) * np.uint64(width) + node["feature"]]
+                        places[at] = node["left"] + (value > node["threshold"])
+                for at in range(count):
+                    unfinished[at] = nodes[places[at]]["left"] != places[at]
                 kept = np.uint64(0)
                 for at in range(count):
-                    row = unfinished[at]
-                    start, place = np.uint64(row) * np.uint64(width), np.uint64(places[row])
-                    for _ in range(3):
-                        node = nodes[place]
-                        goes_right = block[start + node["feature"]] > node["threshold"]
-                        place = np.uint64(node["left"]) + np.uint64(goes_right)
-                    places[row], unfinished[kept] = place, row
-                    kept += np.uint64(nodes[place]["left"] != place)
+                    row, place, goes_on = rows[at], places[at], unfinished[at]
+                    reached[row], rows[kept], places[kept] = place, row, place
+                    kept += np.uint64(goes_on)
                 count = kept
-            reached = leaves[tree, first : first + size]
-            for row in range(size):
-                reached[row] = node_numbers[places[row]]
+            for at in range(size):
+                reached[at] = node_numbers[np.uint32(reached[at])]
 
 
 @kernel
