@@ -1,7 +1,11 @@
 """Options that several commands share."""
 
 import argparse
+from collections.abc import Callable
+from fractions import Fraction
 from typing import Any, TypeAlias
+
+from belieftrees.utility import NAMED_UTILITIES, DiscountedUtility, as_utility, quadratic
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -36,3 +40,55 @@ def dataset_options(options: argparse.Namespace) -> dict[str, Any]:
     """Return the keywords of `read_dataset`."""
     columns = {name: getattr(options, name) for name in ("target", "ignore", "text")}
     return columns | reading_options(options)
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument(
+        "--format",
+        type=keyword,
+        choices=("table", "csv", "json"),
+        help="default: as the name of the output file ends, or else table",
+    )
+    group.add_argument("-o", "--output", metavar="FILE", help="write there, in UTF-8")
+
+
+def add_utility_option(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--utility",
+        type=_utility,
+        help=f"what a set is worth: {', '.join(NAMED_UTILITIES)}, or the worth of a correct pair, "
+        "from 0.5 to 1 (default: u65)",
+    )
+
+
+def _utility(text: str) -> DiscountedUtility:
+    try:
+        return quadratic(float(text)) if text[:1] in "0123456789." else as_utility(keyword(text))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def keyword(text: str) -> str:
+    """Let `Dubois-Prade` mean `dubois_prade`."""
+    return text.strip().lower().replace("-", "_")
+
+
+def proportion(text: str) -> Fraction:
+    try:
+        if 0 <= (value := Fraction(text)) <= 1:
+            return value
+    except (ValueError, ZeroDivisionError):
+        pass
+    raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, not {text!r}")
+
+
+def at_least(minimum: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < minimum:
+            raise argparse.ArgumentTypeError(
+                f"expected a whole number from {minimum}, not {text!r}"
+            )
+        return int(text)
+
+    return whole_number

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from belieftrees.io._header import build_sheet, find_header, is_blank, named_header, unnamed_cell
-from belieftrees.io._sheet import SAMPLE_ROWS, Cells, Sheet, as_cells
+from belieftrees.io._header import build_sheet, find_header, named_header, unnamed_cell
+from belieftrees.io._sheet import SAMPLE_ROWS, Cells, Sheet, as_cells, is_blank
 
 # In a tie the earlier wins: a comma may be a decimal mark, and the others are rarely in a cell.
 _SEPARATORS = ("\t", ";", ",")

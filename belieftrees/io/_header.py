@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from itertools import zip_longest
+from itertools import chain, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,15 +11,11 @@ import numpy as np
 from belieftrees._types import Bools
 from belieftrees.io._labels import clean, fold
 from belieftrees.io._numbers import is_number
-from belieftrees.io._sheet import Cells, Sheet
+from belieftrees.io._sheet import Cells, Sheet, blanks, is_blank
 
 Record: TypeAlias = Sequence[Any]
 
 _TOTALS = frozenset(["total", "totals", "sum", "grand total"])
-
-
-def is_blank(cell: object) -> bool:
-    return isinstance(cell, str) and not clean(cell)
 
 
 def named_header(records: Sequence[Record], expected: Collection[str]) -> int | None:
@@ -73,8 +69,8 @@ def build_sheet(
     """Drop the blank rows and the unused columns, and refuse what would be misread."""
     kept = [
         (clean(title), cells)
-        for title, cells in zip_longest(header, columns, fillvalue="")
-        if not (is_blank(title) and _blanks(cells).all())
+        for title, cells in zip(chain(header, repeat("")), columns, strict=False)
+        if not (is_blank(title) and blanks(cells).all())
     ]
     titles, columns = [title for title, _ in kept], [cells for _, cells in kept]
     rows = _filled_rows(columns) if kept else np.zeros(0, np.bool_)
@@ -97,17 +93,10 @@ def unnamed_cell(cell: object) -> str:
     )
 
 
-def _blanks(cells: Cells) -> Bools:
-    blank = {cell for cell in set(cells.tolist()) if is_blank(cell)}
-    if not blank:
-        return np.zeros(len(cells), np.bool_)
-    return np.fromiter(map(blank.__contains__, cells.tolist()), np.bool_, len(cells))
-
-
 def _filled_rows(columns: Sequence[Cells]) -> Bools:
-    blank = np.flatnonzero(_blanks(columns[0]))
+    blank = np.flatnonzero(blanks(columns[0]))
     for cells in columns[1:]:
-        blank = blank[_blanks(cells[blank])]
+        blank = blank[blanks(cells[blank])]
     filled = np.ones(len(columns[0]), np.bool_)
     filled[blank] = False
     return filled
@@ -116,14 +105,16 @@ def _filled_rows(columns: Sequence[Cells]) -> Bools:
 def _refuse_unnamed(sheet: Sheet) -> None:
     for title, cells in zip(sheet.header[1:], sheet.columns[1:], strict=True):
         if is_blank(title):
-            row = int(_blanks(cells).argmin())
+            row = int(blanks(cells).argmin())
             raise sheet.error(unnamed_cell(cells[row]), row)
 
 
 def _refuse_totals(sheet: Sheet) -> None:
     last = [cells[-1] for cells in sheet.columns]
-    if len(sheet) > 1 and any(fold(cell).rstrip(":") in _TOTALS for cell in last):
+    words = {fold(cell).rstrip(":") for cell in last if not (is_blank(cell) or is_number(cell))}
+    if len(sheet) > 1 and words and words <= _TOTALS:
         for column in filter(lambda column: is_number(last[column]), range(len(last))):
             values = sheet.numbers(column).values
-            if values[-1] and math.isclose(values[-1], np.nansum(values[:-1]), rel_tol=1e-3):
+            total = values[-1]  # Below 1, it may be the mass of a label "total".
+            if abs(total) >= 1 and math.isclose(total, np.nansum(values[:-1]), rel_tol=1e-3):
                 raise sheet.error("this is a row of totals, not data; remove it", len(sheet) - 1)

@@ -1,24 +1,27 @@
 """A table's cells as they were written, read as labels or as numbers on request."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from belieftrees._types import Floats, Ints
+from belieftrees._types import Bools, Floats, Ints
 from belieftrees.frame import list_labels
 from belieftrees.io._labels import Matcher, clean
-from belieftrees.io._numbers import MARKS, evident_marks, parse_number
+from belieftrees.io._numbers import MARKS, StoredNumber, evident_marks, parse_number
 
 Cells: TypeAlias = NDArray[np.object_]
 
 # The rows that show how a table is laid out and how it writes its numbers.
 SAMPLE_ROWS = 200
+
+_DATE = re.compile(r"\d+([-./])\d+\1\d+|\d+[-. ]+[^\W\d]{3}$|[^\W\d]{3}[-. ]\d+$")
 
 
 def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
@@ -31,6 +34,17 @@ def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
 
 def as_cells(values: list[Any]) -> Cells:
     return np.fromiter(values, object, len(values))
+
+
+def is_blank(cell: object) -> bool:
+    return isinstance(cell, str) and not clean(cell)
+
+
+def blanks(cells: Cells) -> Bools:
+    blank = {cell for cell in set(cells.tolist()) if is_blank(cell)}
+    if not blank:
+        return np.zeros(len(cells), np.bool_)
+    return np.fromiter(map(blank.__contains__, cells.tolist()), np.bool_, len(cells))
 
 
 @dataclass(frozen=True)
@@ -57,11 +71,12 @@ class Sheet:
     columns: list[Cells]
     place: Callable[[int], str]
     decimal: str | None = None
+    _numbers: dict[int, Numbers] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.columns[0])
 
-    def error(self, problem: str, row: int | None = None) -> ValueError:
+    def error(self, problem: str, row: SupportsIndex | None = None) -> ValueError:
         where = self.name if row is None else f"{self.name}, {self.place(int(row))}"
         return ValueError(f"{where}: {problem}")
 
@@ -85,6 +100,11 @@ class Sheet:
         return (codes if len(labels) == len(written) else merged[codes]), labels
 
     def numbers(self, column: int) -> Numbers:
+        if column not in self._numbers:
+            self._numbers[column] = self._read_numbers(column)
+        return self._numbers[column]
+
+    def _read_numbers(self, column: int) -> Numbers:
         cells = self.columns[column]
         mark = self.decimal or ("," if self._marks == {","} else ".")
         values = _plain_floats(cells, mark)
@@ -96,6 +116,24 @@ class Sheet:
         floats[np.isinf(floats)] = np.nan
         has_fractions = any(isinstance(number, Fraction) for number in parsed)
         return Numbers(floats[codes], has_fractions, lambda row: _exact(parsed[codes[row]]))
+
+    def unreadable(self, column: int) -> Ints:
+        """Return the rows whose cell is neither a number nor blank."""
+        rows = np.flatnonzero(np.isnan(self.numbers(column).values))
+        return rows[~blanks(self.columns[column][rows])]
+
+    def is_text(self, column: int) -> bool:
+        """Say whether a column holds words and no number."""
+        return bool(np.isnan(self.numbers(column).values).all() and len(self.unreadable(column)))
+
+    def not_a_number(self, column: int, row: int) -> str:
+        """Say what is wrong with a cell, in words that follow a name such as "the mass"."""
+        cell = self.columns[column][row]
+        if is_blank(cell):
+            return "is blank"
+        if _DATE.match(str(cell).strip()):
+            return f"is the date {cell!r}; a spreadsheet does that to 1/4, so type =1/4 or 0.25"
+        return f"is {cell!r}, not a number such as 0.25, 25% or 1/4"
 
     @cached_property
     def _marks(self) -> set[str]:
@@ -122,23 +160,25 @@ class Sheet:
 
 
 def _plain_floats(cells: Cells, mark: str) -> Floats | None:
-    """Convert a column of ordinary numbers in bulk, which is ten times faster than parsing."""
+    """Convert a column of ordinary numbers and blanks in bulk, which is far faster than parsing."""
+    filled = cells != ""
+    written = cells if filled.all() else cells[filled]
+    values = np.full(len(cells), np.nan)
+    kinds = set(map(type, written))
     try:
-        text = "\0".join(cells.tolist())
-    except TypeError:
-        return cells.astype(np.float64) if _are_finite_numbers(cells) else None
-    if "_" in text or (mark == "," and "." in text):
+        if kinds <= {str, StoredNumber}:
+            text = "\0".join(written.tolist())
+            if "_" in text or (mark == "," and "." in text):
+                return None
+            if mark == "," or "%" in text:
+                written = as_cells(text.replace(mark, ".").replace("%", "e-2").split("\0"))
+        elif not kinds <= {int, float}:
+            return None
+        values[filled] = written.astype(np.float64)
+    except (OverflowError, ValueError):
         return None
-    try:
-        written = cells if mark == "." else as_cells(text.replace(",", ".").split("\0"))
-        values = written.astype(np.float64)
-    except ValueError:
-        return None
-    return values if len(values) == len(cells) and np.isfinite(values).all() else None
-
-
-def _are_finite_numbers(cells: Cells) -> bool:
-    return set(map(type, cells)) <= {int, float} and bool(np.isfinite(cells.astype(float)).all())
+    values[np.isinf(values)] = np.nan
+    return values
 
 
 def _rounded(number: Decimal | Fraction) -> float:

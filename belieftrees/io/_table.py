@@ -13,10 +13,10 @@ import numpy as np
 from belieftrees._checks import check_choice
 from belieftrees._types import Floats
 from belieftrees.io._delimited import read_delimited
-from belieftrees.io._header import build_sheet, is_blank
+from belieftrees.io._header import build_sheet
 from belieftrees.io._labels import look_alikes
 from belieftrees.io._numbers import MARKS, is_missing, is_number
-from belieftrees.io._sheet import Cells, Sheet, as_cells
+from belieftrees.io._sheet import Cells, Sheet, as_cells, is_blank
 from belieftrees.io._workbook import read_workbook
 
 if TYPE_CHECKING:

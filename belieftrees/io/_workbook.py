@@ -8,10 +8,10 @@ from zipfile import BadZipFile
 
 from belieftrees._extras import import_extra
 from belieftrees.frame import list_labels
-from belieftrees.io._header import build_sheet, find_header, is_blank, named_header
+from belieftrees.io._header import build_sheet, find_header, named_header
 from belieftrees.io._labels import Matcher
 from belieftrees.io._numbers import StoredNumber
-from belieftrees.io._sheet import SAMPLE_ROWS, Sheet, as_cells
+from belieftrees.io._sheet import SAMPLE_ROWS, Sheet, as_cells, is_blank
 
 
 def read_workbook(

@@ -1,0 +1,74 @@
+"""The experiment of Zhang, Quost and Masson: cautious rules compared by cross-validation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import RepeatedKFold
+
+from belieftrees._checks import check_choice
+from belieftrees._progress import progress
+from belieftrees._types import Floats, Ints
+from belieftrees.adapters import CautiousForestClassifier
+from belieftrees.metrics import _hits, _report
+from belieftrees_adapters._rules import RULES
+
+# These rules learn from held-out rows, so one fit does not serve them all.
+_CALIBRATED_RULES = ("auto", "conformal")
+
+
+def cross_validate_rules(
+    X: NDArray[Any],
+    y: NDArray[Any],
+    rules: Sequence[str],
+    *,
+    folds: int = 10,
+    repeats: int = 2,
+    trees: int = 100,
+    seed: int = 0,
+    jobs: int = 1,
+    **params: Any,
+) -> dict[str, dict[str, Floats]]:
+    """Return `scores[rule][metric]`, with one value per fold. `params` go to the classifier.
+
+    The folds are shuffled and not stratified, so a class may be rarer than they are many. All
+    the rules see the same folds and the same forests, whatever `jobs` is.
+    """
+    for rule in rules:
+        check_choice(rule, RULES, "rule")
+    if len(y) < folds:
+        raise ValueError(f"{len(y)} rows are too few for {folds} folds; pass --folds {len(y)}")
+    splits = RepeatedKFold(n_splits=folds, n_repeats=repeats, random_state=seed).split(X)
+    seeds = np.random.default_rng(seed).integers(2**31, size=folds * repeats).tolist()
+    forest = RandomForestClassifier(trees)
+    tasks = (
+        delayed(_score_fold)(
+            CautiousForestClassifier(forest, random_state=own, **params), rules, X, y, train, test
+        )
+        for (train, test), own in zip(splits, seeds, strict=True)
+    )
+    results = Parallel(jobs, prefer="threads", return_as="generator")(tasks)
+    by_fold = list(progress(results, "folds", len(seeds)))
+    return {
+        rule: {metric: np.array([fold[rule][metric] for fold in by_fold]) for metric in report}
+        for rule, report in by_fold[0].items()
+    }
+
+
+def _score_fold(
+    model: Any, rules: Sequence[str], X: NDArray[Any], y: NDArray[Any], train: Ints, test: Ints
+) -> dict[str, dict[str, float]]:
+    reports, shared = {}, None
+    for rule in rules:
+        if rule in _CALIBRATED_RULES:
+            fitted = clone(model).set_params(rule=rule).fit(X[train], y[train])
+        else:
+            shared = clone(model).fit(X[train], y[train]) if shared is None else shared
+            fitted = shared.set_params(rule=rule)
+        sets = fitted.predict_set(X[test])
+        reports[rule] = _report(_hits(y[test], sets, in_fold=True), sets)
+    return reports

@@ -1,0 +1,89 @@
+"""A bundled data set or a user's table, as the arrays that a forest takes."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from belieftrees._types import Floats, Ints
+from belieftrees.frame import list_labels
+from belieftrees.io._numbers import is_number
+from belieftrees.io._sheet import Cells
+from belieftrees.io._table import read_dataset
+
+BUNDLED = ("digits", "iris", "wine", "breast_cancer")
+
+# With more categories than this, a column each would crowd out the other features.
+_MOST_INDICATORS = 20
+
+# Numbers that take more values than this may be a quantity, not classes.
+_FEW_CLASSES = 20
+
+
+def load_dataset(name: str, **options: Any) -> tuple[Floats, Ints]:
+    """Return the features, and the classes numbered in sorted order."""
+    if name in BUNDLED and not Path(name).is_file():
+        if given := [option for option, value in options.items() if value]:
+            raise ValueError(f"--{given[0]} is for a file, and {name} is a bundled data set")
+        from sklearn import datasets
+
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+        return X, y
+    if name != "-" and not Path(name).expanduser().exists():
+        raise ValueError(f"{name}: no such file, and the bundled sets are {', '.join(BUNDLED)}")
+    features, labels = read_dataset(name, **options)
+    return _encoded(features, name), _numbered(labels, name)
+
+
+def _numbered(labels: Cells, name: str) -> Ints:
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"{name}: every row has the class {classes[0]!r}; pass another --target")
+    sample = f"{len(classes)} values in {len(labels)} rows, such as {list_labels(classes[:3])}"
+    numbers = [label for label in classes if is_number(label)]
+    crowded = 2 * len(classes) > len(labels)
+    if 2 * len(numbers) > len(classes):
+        fractional = not all(label.lstrip("+-").removesuffix(".0").isdecimal() for label in numbers)
+        if (fractional and crowded) or (len(classes) > _FEW_CLASSES and (fractional or crowded)):
+            raise ValueError(
+                f"{name}: the target looks like a quantity, not a class ({sample}); this command "
+                "classifies, so pass another --target, or group the values into classes"
+            )
+    elif crowded and len(classes) > _FEW_CLASSES:
+        raise ValueError(
+            f"{name}: the target has {sample}, too many to learn; pass another --target"
+        )
+    return codes
+
+
+def _encoded(features: Any, name: str) -> Floats:
+    """Turn each text column into indicators, or into ranks if its categories are many."""
+    import pandas as pd
+
+    blocks, identifiers, categorical = [], [], []
+    for title, column in features.items():
+        if column.dtype != object:
+            if np.abs(column).max() > np.finfo(np.float32).max:
+                raise ValueError(
+                    f"{name}: {title!r} holds numbers too large for a tree; rescale it"
+                )
+            blocks.append(column.to_numpy())
+            continue
+        codes, categories = pd.factorize(column, sort=True)
+        if len(categories) == len(codes):
+            identifiers.append(title)
+        else:
+            categorical.append(title)
+            few = len(categories) <= _MOST_INDICATORS
+            ranks = np.where(codes < 0, np.nan, codes)
+            blocks.append(codes[:, None] == np.arange(len(categories)) if few else ranks)
+    if not blocks:
+        raise ValueError(f"{name}: no feature is left, since each holds other text on every row")
+    for note, titles in (
+        ("left out as identifiers", identifiers),
+        ("read as categories", categorical),
+    ):
+        if titles:
+            warnings.warn(f"{name}: text columns {note}: {list_labels(titles)}", stacklevel=1)
+    return np.column_stack(blocks).astype(np.float64)

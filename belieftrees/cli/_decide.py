@@ -1,0 +1,145 @@
+"""`belieftrees decide`: fuse each case's sources, and decide."""
+
+import argparse
+import warnings
+
+from belieftrees.cli import _options, _output
+from belieftrees.cli._decisions import Policy, decision_columns, explain_case
+from belieftrees.decision import CRITERIA, Acts
+from belieftrees.frame import Frame
+from belieftrees.io import Evidence, read_acts
+from belieftrees.io._evidence import RULES
+from belieftrees.io._forms import LONG_COLUMNS
+from belieftrees.io._labels import Matcher, clean
+from belieftrees.io._read_evidence import evidence_in
+from belieftrees.io._table import read_table
+
+# Fractions are a hundred times slower than floats, and only an explanation prints them.
+_MOST_EXACT_ROWS = 500
+
+
+def register(subparsers: _options.Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "decide",
+        help="fuse the evidence in a table, and decide each case",
+        description="Fuse each case's sources, and print the decision with its belief, its "
+        "plausibility and the conflict between the sources.",
+    )
+    parser.set_defaults(run=run)
+    parser.add_argument(
+        "evidence",
+        metavar="FILE",
+        help="CSV, TSV or xlsx (- for standard input) with the columns set and mass, or a column "
+        "per set; and optionally case, source and reliability",
+    )
+    fusing = parser.add_argument_group("fusing")
+    fusing.add_argument(
+        "--frame",
+        type=_frame,
+        metavar="LABELS",
+        help="the possible answers, as a,b,c (default: the acts' states, or else the labels seen)",
+    )
+    _add_choice(fusing, "--rule", RULES, "default: dempster")
+    _add_choice(fusing, "--rest", ("error", "frame", "rescale"), "for masses that do not sum to 1")
+    _add_choice(fusing, "--on-conflict", ("error", "flag"), "for a case in total conflict")
+    parser.set_defaults(rule="dempster", rest="error", on_conflict="error")
+
+    deciding = parser.add_argument_group("deciding (by default, the best set of labels)")
+    _options.add_utility_option(deciding)
+    deciding.add_argument(
+        "--max-size", type=_options.at_least(1), metavar="N", help="the most labels in the set"
+    )
+    deciding.add_argument("--acts", metavar="FILE", help="a row per act, a column per state")
+    deciding.add_argument("--acts-sheet", metavar="SHEET", help="their sheet in a workbook")
+    _add_choice(deciding, "--kind", ("costs", "utilities"), "if the table of acts does not say")
+    _add_choice(deciding, "--criterion", CRITERIA, "default with --acts: maximin")
+    deciding.add_argument(
+        "--pessimism",
+        type=_options.proportion,
+        metavar="P",
+        help="from 0 to 1 (default: 1 for the best set, 0.5 for hurwicz and owa)",
+    )
+    deciding.add_argument("--explain", action="store_true", help="show the worked steps")
+    deciding.add_argument(
+        "--case", action="append", metavar="NAME", help="only this case; may be repeated"
+    )
+    _options.add_output_options(parser)
+    _options.add_reading_options(parser)
+
+
+def _add_choice(
+    group: "argparse._ArgumentGroup", flag: str, choices: tuple[str, ...], note: str
+) -> None:
+    meaning = f"{', '.join(choices)} ({note})"
+    group.add_argument(flag, type=_options.keyword, choices=choices, metavar="NAME", help=meaning)
+
+
+def _frame(text: str) -> Frame:
+    labels = [clean(label) for label in text.strip("{} ").split("|" if "|" in text else ",")]
+    if "" in labels or len(set(labels)) < len(labels):
+        raise argparse.ArgumentTypeError(f"expected distinct labels as a,b,c, not {text!r}")
+    return Frame(labels)
+
+
+def run(options: argparse.Namespace) -> None:
+    _output.check_output(options, options.evidence, options.acts)
+    evidence, policy = _read(options)
+    fused = evidence.fuse(options.rule, on_conflict="flag")
+    columns, undecided = decision_columns(evidence, fused, policy)
+    if len(undecided):
+        problem = f"{evidence._naming(undecided[0])}the sources are in total conflict"
+        if options.on_conflict == "error":
+            raise ValueError(
+                f"{options.evidence}: {problem}; give them reliabilities below 1, pass --rule "
+                "yager, dubois_prade, pcr6 or average, or pass --on-conflict flag to go on"
+            )
+        count = f"{len(undecided)} of {len(fused)} cases left undecided"
+        warnings.warn(f"{problem} ({count})", stacklevel=1)
+
+    form = _output.chosen_format(options)
+    steps = []
+    if options.explain:
+        steps = [explain_case(evidence, at, m, options.rule, policy) for at, m in enumerate(fused)]
+    if form == "table":
+        _output.write("\n\n".join([_output.as_table(columns), *steps]), options)
+    else:
+        explained = {"explanation": steps} if steps else {}
+        _output.write(_output.WRITERS[form](columns | explained), options)
+
+
+def _read(options: argparse.Namespace) -> tuple[Evidence, Policy]:
+    if options.acts is None and (options.kind or options.acts_sheet):
+        raise ValueError("--kind and --acts-sheet describe a table of acts; pass --acts FILE too")
+    reading, frame, acts = _options.reading_options(options), options.frame, None
+    if options.acts is not None:
+        own = reading | {"sheet": options.acts_sheet}
+        try:
+            acts = read_acts(options.acts, kind=options.kind, frame=frame, **own)
+        except ValueError as error:
+            raise ValueError(str(error).replace("as in sheet=", "as in --acts-sheet ")) from None
+        frame = frame or Frame(set(acts.states))
+
+    table = read_table(options.evidence, LONG_COLUMNS, **reading)
+    exact = None if options.explain or len(table) <= _MOST_EXACT_ROWS else False
+    evidence = evidence_in(table, frame, options.rest, exact)
+    if options.case:
+        evidence = evidence._only(_case_numbers(evidence, options.case))
+
+    criterion = options.criterion or ("maximin" if acts else None)
+    if criterion and not acts and (options.utility or options.max_size):
+        raise ValueError("--utility and --max-size choose the best set, and --criterion does not")
+    if criterion and not acts:
+        labels = evidence.frame
+        acts = Acts.from_utilities({a: {b: int(a == b) for b in labels} for a in labels})
+    utility, has_table = options.utility or "u65", options.acts is not None
+    policy = Policy(utility, options.max_size, acts, criterion, options.pessimism, has_table)
+    return evidence, policy
+
+
+def _case_numbers(evidence: Evidence, names: list[str]) -> list[int]:
+    matcher, numbers = Matcher(evidence.cases), []
+    for name in names:
+        if len(found := matcher.candidates(name)) != 1:
+            raise evidence._unknown(name)
+        numbers += found
+    return sorted(set(numbers))

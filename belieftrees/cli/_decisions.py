@@ -1,0 +1,132 @@
+"""What `belieftrees decide` reports of each case."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from belieftrees._bits import pack
+from belieftrees._columns import as_sparse
+from belieftrees._types import Bools, Floats, Ints
+from belieftrees.array import MassArray
+from belieftrees.cli._output import Column
+from belieftrees.decision import Acts, best_set, best_sets, choose
+from belieftrees.io import Evidence
+from belieftrees.mass import MassFunction
+from belieftrees.sets import SetArray
+from belieftrees.tables import Explanation, Table
+from belieftrees.utility import UtilityLike
+
+# An explanation prints fractions as long as they can be read.
+_LARGEST_DENOMINATOR = 10**6
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How to decide: the best set of labels, or if there are acts, a criterion.
+
+    Attributes:
+        has_table: Whether the acts are the user's. If not, an act is to name a label.
+    """
+
+    utility: UtilityLike
+    max_size: int | None
+    acts: Acts | None
+    criterion: Any
+    pessimism: Fraction | None
+    has_table: bool
+
+    def set_options(self) -> dict[str, Any]:
+        pessimism = 1 if self.acts or self.pessimism is None else self.pessimism
+        return {"utility": self.utility, "pessimism": pessimism, "max_size": self.max_size}
+
+
+def decision_columns(
+    evidence: Evidence, fused: MassArray, policy: Policy
+) -> tuple[dict[str, Column], Ints]:
+    """Return the report, and the cases in total conflict, whose decision is the empty set."""
+    decided = fused.pl(fused.frame) > 0
+    masses = (fused if decided.all() else fused[decided]).normalize()
+    try:
+        results = _decide(masses, policy)
+    except ValueError as error:
+        raise evidence._located(error, np.flatnonzero(decided)) from None
+    columns: dict[str, Column] = {}
+    if evidence.cases != (None,):
+        columns["case"] = [str(case) for case in evidence.cases]
+    columns |= {title: _padded(column, decided) for title, column in results.items()}
+    return columns | {"conflict": evidence.conflict()}, np.flatnonzero(~decided)
+
+
+def _decide(masses: MassArray, policy: Policy) -> dict[str, Floats | SetArray]:
+    if policy.acts is None:
+        return _with_support("decision", best_sets(masses, **policy.set_options()), masses)
+    choice = choose(masses, policy.acts, policy.criterion, pessimism=policy.pessimism)
+    if not policy.has_table:
+        return _with_support("decision", choice.best, masses)
+    chosen, kind = np.asarray(choice.best), policy.acts._kind
+    return {
+        "decision": choice.best,
+        f"lower_{kind}": np.min(choice.lower, axis=1, where=chosen, initial=np.inf),
+        f"upper_{kind}": np.max(choice.upper, axis=1, where=chosen, initial=-np.inf),
+        **_with_support("best_set", best_sets(masses, **policy.set_options()), masses),
+    }
+
+
+def _with_support(title: str, sets: SetArray, masses: MassArray) -> dict[str, Floats | SetArray]:
+    """Add the belief and the plausibility of each row's own set."""
+    values = as_sparse(masses._values)
+    rows = np.repeat(np.arange(len(masses)), np.diff(values.indptr))
+    focal, chosen = masses._subsets.words[values.indices], pack(np.asarray(sets))[rows]
+    shared = focal & chosen
+
+    def total(counts: Any) -> Floats:
+        return np.minimum(np.bincount(rows, values.data * counts, len(masses)), 1.0)
+
+    return {title: sets, "bel": total((shared == focal).all(1)), "pl": total(shared.any(1))}
+
+
+def _padded(column: Floats | SetArray, decided: Bools) -> Floats | SetArray:
+    if isinstance(column, SetArray):
+        members = np.zeros((len(decided), len(column.frame)), np.bool_)
+        members[decided] = np.asarray(column)
+        return SetArray._adopt(members, column.frame)
+    values = np.full(len(decided), np.nan)
+    values[decided] = column
+    return values
+
+
+def explain_case(
+    evidence: Evidence, number: int, fused: MassFunction, rule: str, policy: Policy
+) -> str:
+    name = evidence.cases[number]
+    sources = {source: _readable(m) for source, m in evidence.case(name).items()}
+    rows = [
+        (source, m.frame._show(mask), m._masses[mask])
+        for source, m in sources.items()
+        for mask in m._masks()
+    ]
+    parts: list[str | Table] = [
+        f"{'The' if name is None else f'Case {name}: the'} sources, after their reliabilities.",
+        Table(["source", "set", "m"], rows),
+        f"Fused by the rule {rule}:",
+        _readable(fused).table(),
+    ]
+    if not fused.pl(fused.frame):
+        return Explanation([*parts, "The sources are in total conflict, so nothing is decided."])
+    if not fused.is_normal:
+        parts.append("The mass of ∅ is removed, and the rest rescaled.")
+    m = _readable(fused.normalize())
+    if policy.acts is None:
+        steps = best_set(m, **policy.set_options()).explain()
+    else:
+        steps = choose(m, policy.acts, policy.criterion, pessimism=policy.pessimism).explain()
+    return Explanation([*parts, *steps.parts])
+
+
+def _readable(m: MassFunction) -> MassFunction:
+    if all(getattr(v, "denominator", 1) <= _LARGEST_DENOMINATOR for v in m._masses.values()):
+        return m
+    floats = {mask: float(value) for mask, value in m._masses.items()}
+    return MassFunction._from_masks({k: v for k, v in floats.items() if v}, m.frame, exact=False)

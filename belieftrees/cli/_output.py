@@ -1,0 +1,147 @@
+"""Results by column, written as a table, CSV or JSON. Each is quick on a million cases."""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from belieftrees._bits import distinct_rows, pack, unpack
+from belieftrees._types import Floats
+from belieftrees.io._atomic import replacing
+from belieftrees.sets import SetArray
+from belieftrees.tables import _printable, _width
+
+# A column holds text, numbers (NaN for none) or sets.
+Column: TypeAlias = list[str] | Floats | SetArray
+Columns: TypeAlias = Mapping[str, Column]
+
+_NEEDS_QUOTES = re.compile(r'[",;\t\n\r]')
+# A spreadsheet would run such a cell as a formula. A signed number is safe.
+_FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!\d+(\.\d+)?\Z)|[\t\r]")
+_CSV_SPECIAL = re.compile(r'[",;\t\n\r]|\0\s*[-+=@]')
+
+_IN_ASCII = {"Ω": "*", "∅": "{}", "±": "+/-", "×": "x", "∩": "&", "∪": "|", "−": "-", "≥": ">="}
+
+
+def chosen_format(options: argparse.Namespace) -> str:
+    suffix = Path(options.output or "").suffix.lower()
+    if suffix in (".xlsx", ".xls"):
+        raise ValueError("cannot write a workbook; write a .csv file, which a spreadsheet opens")
+    return str(options.format or {".csv": "csv", ".json": "json"}.get(suffix, "table"))
+
+
+def check_output(options: argparse.Namespace, *inputs: str | None) -> None:
+    """Refuse a bad destination before the work is done, not after."""
+    chosen_format(options)
+    if options.output is not None:
+        output = Path(options.output).expanduser()
+        if output.is_dir() or not output.parent.is_dir():
+            raise ValueError(f"--output {options.output} must name a file in an existing folder")
+        if any(name and Path(name).resolve() == output.resolve() for name in inputs):
+            raise ValueError(f"--output {options.output} would replace an input; name another file")
+
+
+def write(text: str, options: argparse.Namespace) -> None:
+    if options.output is not None:
+        # Without the byte-order mark, Excel reads UTF-8 as Windows-1252.
+        marked = chosen_format(options) == "csv" and not text.isascii()
+        with replacing(options.output) as file:
+            file.write(f"{text}\n".encode("utf-8-sig" if marked else "utf-8"))
+        return
+    encoding = sys.stdout.encoding or "utf-8"
+    for sign, plain in _IN_ASCII.items():
+        if sign in text and not sign.encode(encoding, "ignore"):
+            text = text.replace(sign, plain)
+    print(text)
+
+
+def as_table(columns: Columns) -> str:
+    """Align as `Table` does, which goes by character and would take longer than the decisions."""
+    padded = []
+    for title, column in columns.items():
+        if isinstance(column, SetArray):
+            cells = _each_set(column, partial(_show_set, n_labels=len(column.frame)))
+        elif isinstance(column, list):
+            cells = column
+        else:
+            cells = _each_number(np.round(column, 4) + 0.0, "{:.4f}".format, "")
+        padded.append(_padded([title, *cells], right=isinstance(column, np.ndarray)))
+    return "\n".join(map(str.rstrip, map("  ".join, zip(*padded, strict=True))))
+
+
+def as_csv(columns: Columns) -> str:
+    cells = []
+    for column in columns.values():
+        if isinstance(column, SetArray):
+            cells.append(_each_set(column, lambda labels: _csv_text("|".join(labels))))
+        elif isinstance(column, list):
+            special = _CSV_SPECIAL.search("\0" + "\0".join(column))
+            cells.append(list(map(_csv_text, column)) if special else column)
+        else:
+            cells.append(_each_number(column, "{:.12g}".format, ""))
+    return "\n".join(map(",".join, [list(map(_csv_text, columns)), *zip(*cells, strict=True)]))
+
+
+def as_json(columns: Columns) -> str:
+    """Write a list with one object per line."""
+    cells: list[Iterable[str]] = []
+    for column in columns.values():
+        if isinstance(column, SetArray):
+            cells.append(_each_set(column, json.dumps))
+        elif isinstance(column, list):
+            cells.append(map(json.JSONEncoder().encode, column))
+        else:
+            cells.append(_each_number(column, "{:.12g}".format, "null"))
+    line = "{{" + ", ".join(f"{json.dumps(title)}: {{}}" for title in columns) + "}}"
+    return "[\n" + ",\n".join(map(line.format, *cells)) + "\n]"
+
+
+WRITERS: dict[str, Callable[[Columns], str]] = {"table": as_table, "csv": as_csv, "json": as_json}
+
+
+def _show_set(labels: list[str], n_labels: int) -> str:
+    if len(labels) > 1:
+        return "Ω" if len(labels) == n_labels > 4 else "{" + ", ".join(labels) + "}"
+    return labels[0] if labels else "(total conflict)"
+
+
+def _each_set(sets: SetArray, show: Callable[[list[str]], str]) -> list[str]:
+    words, codes = distinct_rows(pack(np.asarray(sets)))
+    labels = np.array([str(label) for label in sets.frame], object)
+    return _repeated([show(labels[row].tolist()) for row in unpack(words, len(labels))], codes)
+
+
+def _each_number(values: Floats, show: Callable[[float], str], missing: str) -> list[str]:
+    distinct, codes = np.unique(values, return_inverse=True)
+    shown = list(map(show, distinct.tolist()))
+    if np.isnan(distinct[-1]):
+        shown[-1] = missing
+    return _repeated(shown, codes)
+
+
+def _repeated(distinct: list[str], codes: Any) -> list[str]:
+    cells: list[str] = np.array(distinct, object)[codes].tolist()
+    return cells
+
+
+def _padded(cells: list[str], *, right: bool) -> list[str]:
+    pad = str.rjust if right else str.ljust
+    if (joined := "".join(cells)).isascii() and joined.isprintable():
+        width = max(map(len, cells))
+        return [pad(cell, width) for cell in cells]
+    shown = {cell: cell if cell.isprintable() else _printable(cell) for cell in set(cells)}
+    widths = {cell: len(text) if text.isascii() else _width(text) for cell, text in shown.items()}
+    width = max(widths.values())
+    shown = {cell: pad(text, width + len(text) - widths[cell]) for cell, text in shown.items()}
+    return [shown[cell] for cell in cells]
+
+
+def _csv_text(text: str) -> str:
+    text = f"'{text}" if _FORMULA.match(text) else text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -1,0 +1,215 @@
+"""The long and wide forms of an evidence table, each read into one matrix of masses.
+
+An *opinion* is what one source says of one case: one mass function, and one row of the matrix.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from belieftrees._columns import Matrix, from_entries
+from belieftrees._types import Ints
+from belieftrees.frame import Frame, list_labels
+from belieftrees.io._labels import fold
+from belieftrees.io._sheet import Cells, Numbers, Sheet, as_cells, factorize
+from belieftrees.io._subsets import encode_subsets
+
+LONG_COLUMNS = ("set", "mass")
+_KEY_COLUMNS = ("case", "source", "reliability")
+
+
+class Keys:
+    """The case and the source of each row of a sheet. Without a column, the only one is None."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+        self.columns = {name: sheet.find(name) for name in _KEY_COLUMNS}
+        self.case_of, self.cases = self._read("case")
+        self.source_of, self.sources = self._read("source")
+
+    def _read(self, name: str) -> tuple[Ints, Cells]:
+        column = self.columns[name]
+        if column is None:
+            return np.zeros(len(self.sheet), np.intp), as_cells([None])
+        codes, labels = self.sheet.labels(column)
+        for blank in np.flatnonzero(labels == ""):
+            problem = f"the {name} is blank; write it on every line"
+            raise self.sheet.error(problem, int(np.argmax(codes == blank)))
+        return codes, labels
+
+    def number_sources(self) -> None:
+        """Make each row of a case a source of its own, numbered from 1."""
+        order = np.argsort(self.case_of, kind="stable")
+        ordered = self.case_of[order]
+        self.source_of[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
+        self.sources = as_cells(list(range(1, int(self.source_of.max()) + 2)))
+
+    def pairs(self) -> Ints:
+        """Number each row's case and source together, in the order of cases, then of sources."""
+        return self.case_of.astype(np.int64) * len(self.sources) + self.source_of
+
+    def error(self, problem: str, row: Any) -> ValueError:
+        names = {"case": self.cases[self.case_of[row]], "source": self.sources[self.source_of[row]]}
+        named = [f"{key} {name!r}" for key, name in names.items() if self.columns[key] is not None]
+        where = ", ".join([self.sheet.name, self.sheet.place(int(row)), *named])
+        return ValueError(f"{where}: {problem}")
+
+    def proportions(self, column: int, what: str, *, required: bool = False) -> Numbers:
+        """Read a column of numbers that are not negative. A blank is NaN."""
+        numbers = self.sheet.numbers(column)
+        missing = np.flatnonzero(np.isnan(numbers.values))
+        for row in (missing if required else self.sheet.unreadable(column))[:1]:
+            raise self.error(f"{what} {self.sheet.not_a_number(column, row)}", row)
+        for row in np.flatnonzero(numbers.values < 0)[:1]:
+            raise self.error(f"{what} is negative: {self.sheet.columns[column][row]}", row)
+        return numbers
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """The masses as written, sorted by case and then by source.
+
+    Attributes:
+        values: Shaped (opinions, masks).
+        rows: The rows of the sheet in order: opinion i has `rows[starts[i]:starts[i + 1]]`.
+        exact: Returns one opinion's masses by bitmask, without rounding.
+    """
+
+    frame: Frame
+    masks: list[int]
+    values: Matrix
+    rows: Ints
+    starts: Ints
+    has_fractions: bool
+    exact: Callable[[int], dict[int, Fraction]]
+
+    def first_row(self, opinion: Any) -> int:
+        return int(self.rows[self.starts[opinion] : self.starts[opinion + 1]].min())
+
+
+def read_opinions(keys: Keys, frame: Frame | None) -> Opinions:
+    sheet = keys.sheet
+    subsets, masses = map(sheet.find, LONG_COLUMNS)
+    taken = {subsets, masses, *keys.columns.values()}
+    others = [column for column in range(len(sheet.header)) if column not in taken]
+    if subsets is not None and masses is not None:
+        _refuse_misspelt(keys, others, None)
+        return _read_long(keys, subsets, masses, frame)
+    if subsets is not None or (masses is not None and not _all_numeric(sheet, others)):
+        sheet.require("mass" if masses is None else "set")
+    _refuse_misspelt(keys, others, frame)
+    return _read_wide(keys, sorted(others if masses is None else [*others, masses]), frame)
+
+
+def _all_numeric(sheet: Sheet, columns: list[int]) -> bool:
+    return bool(columns) and not any(sheet.is_text(at) for at in columns)
+
+
+def _refuse_misspelt(keys: Keys, others: list[int], frame: Frame | None) -> None:
+    """Ignoring a column "reliabilty" or "Reliability (%)" would change the result unseen."""
+    for title in (keys.sheet.header[column] for column in others):
+        word = fold(title).partition("(")[0].strip()
+        close = (
+            word in ("rel", "weight", "trust", "discount") and keys.sheet.find("set") is not None
+        )
+        close |= "reliabilit" in word or bool(get_close_matches(word, ["reliability"], cutoff=0.8))
+        if close and keys.columns["reliability"] is None and title not in (frame or ()):
+            raise keys.sheet.error(
+                f"the column {title!r} may hold reliabilities; name it 'reliability', or remove it"
+            )
+
+
+def _read_long(keys: Keys, subsets: int, masses: int, frame: Frame | None) -> Opinions:
+    codes, cells = keys.sheet.labels(subsets)
+    written, frame = encode_subsets(
+        cells.tolist(), frame, lambda at, problem: keys.error(problem, np.argmax(codes == at))
+    )
+    merged, masks = factorize(as_cells(written))
+    columns, pairs = merged[codes], keys.pairs()
+    numbers = keys.proportions(masses, "the mass", required=True)
+
+    rows = np.argsort(pairs * len(masks) + columns, kind="stable")
+    pairs, columns = pairs[rows], columns[rows]
+    goes_on = pairs[1:] == pairs[:-1]
+    for at in np.flatnonzero(goes_on & (columns[1:] == columns[:-1]))[:1]:
+        raise keys.error(
+            f"the set {frame._show(masks[columns[at]])} already has a mass, on "
+            f"{keys.sheet.place(int(rows[at]))}; give it once{absent_columns(keys)}",
+            rows[at + 1],
+        )
+    starts = np.concatenate([[0], np.flatnonzero(~goes_on) + 1, [len(rows)]])
+
+    def exact(opinion: int) -> dict[int, Fraction]:
+        entries = range(starts[opinion], starts[opinion + 1])
+        return {masks[columns[at]]: numbers.exact(rows[at]) for at in entries}
+
+    values = from_entries(starts, columns, numbers.values[rows], len(masks))
+    return Opinions(frame, masks.tolist(), values, rows, starts, numbers.has_fractions, exact)
+
+
+def absent_columns(keys: Keys) -> str:
+    """Suggest the usual cause of masses that run together."""
+    absent = [repr(name) for name in ("case", "source") if keys.columns[name] is None]
+    return f" (is a column named {' or '.join(absent)} missing?)" if absent else ""
+
+
+def _read_wide(keys: Keys, candidates: list[int], frame: Frame | None) -> Opinions:
+    sheet = keys.sheet
+    columns = _mass_columns(keys, candidates)
+    # Changing a header's case turns Ω into ω.
+    titles = [sheet.header[column] for column in columns]
+    titles = ["Ω" if title == "ω" and title not in (frame or ()) else title for title in titles]
+    masks, frame = encode_subsets(
+        titles, frame, lambda _, problem: sheet.error(f"in the header, {problem}")
+    )
+    for at, mask in enumerate(masks):
+        if (first := masks.index(mask)) != at:
+            raise sheet.error(
+                f"the columns {titles[first]!r} and {titles[at]!r} name the same set; keep one, "
+                "or pass frame=LABELS if the frame has more labels"
+            )
+    numbers = [keys.proportions(at, f"the mass of {sheet.header[at]!r}") for at in columns]
+    values = np.column_stack([column.values for column in numbers])
+
+    if keys.columns["source"] is None:
+        keys.number_sources()
+    pairs = keys.pairs()
+    rows = np.flatnonzero(~np.isnan(values).all(axis=1))  # In a blank row, the source is absent.
+    rows = rows[np.argsort(pairs[rows], kind="stable")]
+    for at in np.flatnonzero(np.diff(pairs[rows]) == 0)[:1]:
+        problem = f"the masses are already given, on {sheet.place(int(rows[at]))}; give them once"
+        raise keys.error(problem + absent_columns(keys), rows[at + 1])
+    for case in np.flatnonzero(np.bincount(keys.case_of[rows], minlength=len(keys.cases)) == 0)[:1]:
+        raise keys.error("every mass of this case is blank", np.argmax(keys.case_of == case))
+
+    def exact(opinion: int) -> dict[int, Fraction]:
+        return {mask: at.exact(rows[opinion]) for mask, at in zip(masks, numbers, strict=True)}
+
+    has_fractions = any(column.has_fractions for column in numbers)
+    starts = np.arange(len(rows) + 1)
+    return Opinions(frame, masks, np.nan_to_num(values[rows]), rows, starts, has_fractions, exact)
+
+
+def _mass_columns(keys: Keys, candidates: list[int]) -> list[int]:
+    """Leave out the columns of remarks."""
+    sheet = keys.sheet
+    remarks = [at for at in candidates if sheet.is_text(at)]
+    titles = list_labels(sheet.header[at] for at in remarks)
+    if len(remarks) == len(candidates):
+        raise sheet.error(
+            "expected the columns 'set' and 'mass', or a column of masses per set; "
+            f"there are {list_labels(sheet.header)}"
+        )
+    if remarks and keys.columns["case"] is None and keys.columns["source"] is None:
+        raise sheet.error(
+            f"the column {titles} holds no masses; name it 'case' or 'source', or remove it. "
+            "With one line per set, name the columns 'set' and 'mass'"
+        )
+    if remarks:
+        warnings.warn(f"{sheet.name}: left out {titles}, with no masses in it", stacklevel=2)
+    return [at for at in candidates if at not in remarks]
