@@ -107,9 +107,8 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         is_training: bool = False,
         must_be_training: bool = False,
     ) -> None:
-        if labels is None and y is not None:
-            labels = np.unique(column_or_1d(y))
-        ensemble, reference = read_model(model, labels), None
+        seen = None if y is None else np.unique(column_or_1d(y))
+        ensemble, reference = read_model(model, seen, classes=labels), None
         if X is not None:
             rows = ensemble.prepare(X)
             codes = encode_labels(y, ensemble.classes, rows.shape[0])

@@ -69,6 +69,8 @@ class Ensemble(ABC):
         transformers: The fitted steps of a Pipeline that come before the trees.
         strict: Whether a value equal to the threshold goes right (`<`) or left (`<=`).
         dtype: What values are cast to before they are compared.
+        knows_labels: False if the library only ever saw the codes 0, 1, 2, ...
+        labels_are_guessed: Whether `classes` rests on the guess that codes follow sorted labels.
     """
 
     classes: NDArray[Any]
@@ -78,6 +80,8 @@ class Ensemble(ABC):
     transformers: Sequence[Any] = ()
     strict: bool = False
     dtype: type[np.floating[Any]] = np.float32
+    knows_labels: bool = True
+    labels_are_guessed: bool = False
 
     @cached_property
     def offsets(self) -> Ints:

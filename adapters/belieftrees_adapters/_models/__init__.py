@@ -1,29 +1,68 @@
 """Readers that turn each library's trained models into the neutral `Ensemble`."""
 
+import sys
 from typing import Any
 
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_regressor
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.tree import DecisionTreeClassifier
 
 from belieftrees._wrappers import unwrap
 from belieftrees_adapters._ensemble import Ensemble
+from belieftrees_adapters._models._bagging import Bagging
 from belieftrees_adapters._models._forest import Forest
+from belieftrees_adapters._models._labels import infer_classes, name_classes
+from belieftrees_adapters._models._lightgbm import LightGBM
+from belieftrees_adapters._models._sklearn_boosting import AdaBoost, GradientBoosting
+from belieftrees_adapters._models._xgboost import XGBoost
 
 
-def read_model(model: Any, labels: NDArray[Any] | None = None) -> Ensemble:
+def read_model(model: Any, labels: NDArray[Any] | None = None, *, classes: Any = None) -> Ensemble:
     """Read a trained classifier, looking through Pipelines, searches and `FrozenEstimator`.
 
-    `labels` are the user's names for the classes of a model that was trained on 0, 1, 2, ...
+    A model that was trained on 0, 1, 2, ... takes the names in `classes`. Failing those, one that
+    cannot know its labels takes `labels`, the sorted distinct values of y.
     """
     transformers, inner = unwrap(model)
-    if isinstance(inner, BaseEstimator) and is_regressor(inner):
-        raise TypeError(f"{type(inner).__name__} is a regressor; cautious sets need a classifier")
-    if not isinstance(
-        inner, DecisionTreeClassifier | RandomForestClassifier | ExtraTreesClassifier
-    ):
-        raise TypeError(f"{type(inner).__name__} is not a supported tree classifier")
-    ensemble = Forest(inner)
+    ensemble = _read(inner)
     ensemble.transformers = transformers
+    if classes is not None:
+        name_classes(ensemble, classes)
+    elif labels is not None:
+        infer_classes(ensemble, labels)
     return ensemble
+
+
+def _read(model: Any) -> Ensemble:
+    name = type(model).__name__
+    if isinstance(model, BaseEstimator) and is_regressor(model):
+        raise TypeError(f"{name} is a regressor; cautious sets need a classifier")
+    if isinstance(model, DecisionTreeClassifier | RandomForestClassifier | ExtraTreesClassifier):
+        return Forest(model)
+    if isinstance(model, BaggingClassifier):
+        return Bagging(model)
+    if isinstance(model, AdaBoostClassifier):
+        return AdaBoost(model)
+    if isinstance(model, GradientBoostingClassifier):
+        return GradientBoosting(model)
+    if is_from(model, "xgboost", "XGBModel", "Booster"):
+        return XGBoost(model)
+    if is_from(model, "lightgbm", "LGBMClassifier", "Booster"):
+        return LightGBM(model)
+    raise TypeError(
+        f"{name} is not a supported tree classifier; use a tree ensemble of scikit-learn, XGBoost "
+        "or LightGBM, or give its leaves to LeafCounts"
+    )
+
+
+def is_from(model: Any, library: str, *types: str) -> bool:
+    """Test the type without importing the library: whoever holds such a model has loaded it."""
+    module = sys.modules.get(library)
+    return any(isinstance(model, getattr(module, name, ())) for name in types)

@@ -40,13 +40,16 @@ class Forest(SklearnEnsemble):
             forest.estimators_ = [member]
             yield forest.estimators_samples_[0]
 
+    def _draws_per_tree(self) -> int | None:
+        return len(next(self._drawn_rows())) if self.is_bagged else None
+
     def stored_counts(self) -> Counts:
         name = type(self._model).__name__
         if any(map(_is_constrained, self._members)):
             raise MissingCountsError(
                 f"this {name} has monotonic constraints, which overwrite the counts in its leaves"
             )
-        n_draws = len(next(self._drawn_rows())) if self.is_bagged else None
+        n_draws = self._draws_per_tree()
         per_tree = []
         for member in self._members:
             totals = self._leaf_totals(member)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -79,9 +80,15 @@ class SklearnEnsemble(Ensemble):
     def leaves(self, rows: Rows) -> Ints:
         if not issparse(rows):
             return self._walker.leaves(rows)
-        nodes = np.stack([member.apply(rows, check_input=False) for member in self._members])
-        leaves: Ints = (nodes + self.offsets[:-1, None]).T
+        nodes = [
+            member.apply(self._seen_by(place, rows), check_input=False)
+            for place, member in enumerate(self._members)
+        ]
+        leaves: Ints = (np.stack(nodes) + self.offsets[:-1, None]).T
         return leaves
+
+    def _seen_by(self, member: int, rows: Rows) -> Rows:
+        return rows
 
     def probabilities(self, rows: Rows) -> Floats:
         probabilities: Floats = self._unnamed_model.predict_proba(rows)
@@ -98,6 +105,15 @@ class SklearnEnsemble(Ensemble):
     def __getstate__(self) -> dict[str, Any]:
         derived = {"trees", "_walker", "_unnamed_model"}
         return {name: value for name, value in vars(self).items() if name not in derived}
+
+
+def check_members_are_trees(model: Any) -> None:
+    if not isinstance(member := model.estimators_[0], DecisionTreeClassifier):
+        name = type(model).__name__
+        raise TypeError(
+            f"this {name} is made of {type(member).__name__} models, not of decision trees; "
+            f"any transformers belong in a Pipeline before the {name}"
+        )
 
 
 def read_tree(tree: Any) -> Tree:

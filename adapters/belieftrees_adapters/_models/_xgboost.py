@@ -1,0 +1,204 @@
+"""XGBoost's classifiers and Boosters, read from their JSON form."""
+
+import dataclasses
+import json
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix, issparse
+
+from belieftrees._extras import import_extra
+from belieftrees._types import Floats, Ints
+from belieftrees.frame import list_labels
+from belieftrees_adapters._boosted import Additive, Terms, score_per_class
+from belieftrees_adapters._ensemble import Rows, Tree
+from belieftrees_adapters._models._input import (
+    as_matrix,
+    category_columns,
+    check_names,
+    check_shape,
+    is_data_frame,
+)
+from belieftrees_adapters._walker import Walker
+
+_OBJECTIVES = (
+    "binary:logistic",
+    "binary:logitraw",
+    "reg:logistic",
+    "multi:softprob",
+    "multi:softmax",
+)
+
+
+class XGBoost(Additive):
+    """An `XGBClassifier`, an `XGBRFClassifier` or a `Booster`, up to its best iteration.
+
+    Prepared rows are a float32 array with NaN for every missing value; or a CSR matrix, whose
+    absent entries are missing; or a DataFrame, if it has categorical columns.
+    """
+
+    strict = True
+    knows_labels = False
+
+    def __init__(self, model: Any) -> None:
+        booster = model.get_booster() if hasattr(model, "get_booster") else model
+        learner = json.loads(booster.save_raw("json"))["learner"]
+        _check_is_classifier(learner)
+        self._booster = booster.copy()
+        self._booster.set_param({"nthread": 1, "device": "cpu"})
+        missing = getattr(model, "missing", None)  # The Booster knows nothing of it.
+        self._missing = np.nan if missing is None else float(missing)
+
+        self.classes = np.arange(max(2, int(learner["learner_model_param"]["num_class"])))
+        self.n_features = booster.num_features()
+        names = booster.feature_names
+        self.feature_names = None if names is None else np.array(names, object)
+        self._feature_types = booster.feature_types
+        kinds = self._feature_types or []
+        self._categorical = [place for place, kind in enumerate(kinds) if kind == "c"]
+        self._read_trees(learner)
+
+    def _read_trees(self, learner: dict[str, Any]) -> None:
+        outer = learner["gradient_booster"]
+        forest = outer.get("gbtree", outer)["model"]  # dart nests its trees one level deeper.
+        round_starts = np.array(forest["iteration_indptr"], np.intp)
+        if (best := learner["attributes"].get("best_iteration")) is not None:
+            round_starts = round_starts[: int(best) + 2]
+        if not round_starts[-1]:
+            raise ValueError("this XGBoost model has no trees; train it for at least one round")
+        stored = forest["trees"][: round_starts[-1]]
+        weights = outer.get("weight_drop") or [1.0] * len(stored)
+
+        trees, values, numbers = zip(*map(_read_tree, stored), strict=True)
+        self.trees = trees
+        has_one_score = int(learner["learner_model_param"]["num_class"]) < 2
+        columns = np.array(forest["tree_info"][: len(trees)], np.int32) + has_one_score
+        self.terms = Terms(
+            np.concatenate([part * weight for part, weight in zip(values, weights, strict=False)]),
+            np.repeat(columns, np.diff(self.offsets)),
+            round_starts,
+        )
+        self.is_forest = self.n_rounds == 1 and len(trees) > len(np.unique(columns))
+        self._first_ids = np.cumsum([0, *map(len, numbers[:-1])]).astype(np.int32)
+        self._numbers = np.concatenate(
+            [own + root for own, root in zip(numbers, self.offsets, strict=False)]
+        ).astype(np.int32)
+        self._splits_categories = any(tree.categorical.any() for tree in trees)
+
+    def validate(self, X: Any) -> Rows:
+        if is_data_frame(X):
+            check_shape(X, self.n_features)
+            if self.feature_names is not None:
+                check_names(list(map(_column_name, X.columns)), self.feature_names.tolist())
+            if self._has_categories(X):
+                return X
+            X = X.to_numpy(np.float32, na_value=np.nan)
+        is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf"
+        rows = X.astype(np.float32, copy=False) if is_plain else as_matrix(X, np.float32)
+        check_shape(rows, self.n_features)
+        if issparse(rows):
+            return csr_matrix(rows)
+        if np.isnan(self._missing):
+            return rows
+        return np.where(rows == np.float32(self._missing), np.float32(np.nan), rows)
+
+    def _has_categories(self, X: Any) -> bool:
+        found = category_columns(X)
+        if differing := sorted(set(found) ^ set(self._categorical)):
+            raise ValueError(
+                f"the columns {list_labels(X.columns[differing].tolist())} must have the dtype "
+                "'category' if, and only if, they had it in training"
+            )
+        return bool(found)
+
+    def leaves(self, rows: Rows) -> Ints:
+        if isinstance(rows, np.ndarray) and not self._splits_categories:
+            return self._walker.leaves(rows)
+        check_shape(rows, self.n_features)
+        matrix = import_extra("xgboost", "xgboost").DMatrix(
+            rows,
+            missing=self._missing,
+            feature_types=self._feature_types,
+            nthread=1,
+            enable_categorical=True,
+        )
+        ids = self._booster.predict(
+            matrix, pred_leaf=True, iteration_range=(0, self.n_rounds), validate_features=False
+        )
+        return self._numbers.take(ids.reshape(rows.shape[0], -1).astype(np.int32) + self._first_ids)
+
+    @cached_property
+    def _walker(self) -> Walker:
+        """In float32, `value < threshold` is `value <= the number just below the threshold`."""
+        trees = [
+            dataclasses.replace(tree, threshold=np.nextafter(tree.threshold, -np.inf))
+            for tree in self.trees
+        ]
+        return Walker(trees, self.n_features)
+
+    def scores(self, rows: Rows) -> Floats:
+        margins = self._booster.inplace_predict(
+            rows,
+            iteration_range=(0, self.n_rounds),
+            predict_type="margin",
+            missing=self._missing,
+            validate_features=False,
+        )
+        return score_per_class(margins)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_walker"}
+
+
+def _check_is_classifier(learner: dict[str, Any]) -> None:
+    if learner["gradient_booster"]["name"] == "gblinear":
+        raise TypeError("this XGBoost model is linear (booster='gblinear'), and has no trees")
+    if (objective := learner["objective"]["name"]) not in _OBJECTIVES:
+        raise TypeError(
+            f"this XGBoost model's objective, {objective!r}, gives no class probabilities; "
+            f"train a classifier with one of {', '.join(_OBJECTIVES)}"
+        )
+    if (n_targets := int(learner["learner_model_param"]["num_target"])) > 1:
+        raise ValueError(
+            f"this XGBoost model is multi-output ({n_targets} targets); train one model per target"
+        )
+
+
+def _read_tree(stored: dict[str, Any]) -> tuple[Tree, Floats, Ints]:
+    """Return the tree, what its nodes add to the scores, and our number for each of its ids."""
+    left, right = np.array(stored["left_children"]), np.array(stored["right_children"])
+    splits = left >= 0
+    conditions = np.array(stored["split_conditions"], np.float32).astype(np.float64)
+    width = int(stored["tree_param"]["size_leaf_vector"])
+    if width <= 1:
+        values = conditions[:, None]
+    elif "leaf_weights" in stored:  # From 3.2 on, a leaf's `right` is its place in this list.
+        values = np.reshape(stored["leaf_weights"], (-1, width))[np.where(splits, 0, right)]
+    else:
+        values = np.reshape(stored["base_weights"], (-1, width))
+
+    # Pruning leaves deleted nodes behind. They look like leaves, but have no parent.
+    kept = np.zeros(len(left), np.bool_)
+    kept[0] = kept[left[splits]] = kept[right[splits]] = True
+    numbers = np.cumsum(kept) - 1
+    left, right, splits = left[kept], right[kept], splits[kept]
+
+    def column(name: str, dtype: type) -> Any:
+        return np.array(stored.get(name) or np.zeros(len(kept)), dtype)[kept]
+
+    categorical = column("split_type", np.bool_) & splits
+    tree = Tree(
+        left=np.where(splits, numbers[left], -1),
+        right=np.where(splits, numbers[right * splits], -1),
+        feature=column("split_indices", np.intp) * splits,
+        threshold=np.where(splits & ~categorical, conditions[kept], 0),
+        missing_left=column("default_left", np.bool_),
+        gain=np.where(splits, column("loss_changes", np.float64), 0),
+        categorical=categorical,
+    )
+    return tree, values[kept], numbers
+
+
+def _column_name(column: Any) -> str:
+    return " ".join(map(str, column)) if isinstance(column, tuple) else str(column)
