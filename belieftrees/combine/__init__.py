@@ -1,6 +1,45 @@
-"""Rules that combine several mass functions into one."""
+"""Rules that combine several mass functions into one.
 
-from belieftrees.combine._average import average, vote
-from belieftrees.combine._conjunctive import conflict, conjunctive, dempster
+| the sources are | rule |
+| --- | --- |
+| independent and all reliable | `dempster`, or `conjunctive` to keep the conflict |
+| independent, and conflict casts doubt on them | `yager`, `dubois_prade`, `pcr6` |
+| independent, and at least one is reliable | `disjunctive` |
+| overlapping | `cautious` if all are reliable, `bold` if one is |
+| opinions on the same evidence | `average`, `vote`, `murphy` |
 
-__all__ = ["average", "conflict", "conjunctive", "dempster", "vote"]
+Every rule takes any number of sources. Arrays combine row by row, a single mass stands for every
+row, and frames are aligned to the first. The result is exact if all the sources are.
+"""
+
+from belieftrees.combine._average import average, murphy, vote
+from belieftrees.combine._cautious import bold, cautious, decombine
+from belieftrees.combine._conjunctive import (
+    conflict,
+    conjunctive,
+    dempster,
+    disjunctive,
+    dubois_prade,
+    yager,
+)
+from belieftrees.combine._pcr6 import pcr6
+from belieftrees.combine._reports import ConflictReport, conflict_report, intersection_table
+
+__all__ = [
+    "ConflictReport",
+    "average",
+    "bold",
+    "cautious",
+    "conflict",
+    "conflict_report",
+    "conjunctive",
+    "decombine",
+    "dempster",
+    "disjunctive",
+    "dubois_prade",
+    "intersection_table",
+    "murphy",
+    "pcr6",
+    "vote",
+    "yager",
+]

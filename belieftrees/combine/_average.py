@@ -1,15 +1,31 @@
-"""Rules that pool the sources instead of intersecting them: the average and the vote."""
+"""Rules that pool the sources instead of intersecting them: the average, Murphy's and the vote."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from fractions import Fraction
-from typing import overload
+from typing import Any, overload
+
+import numpy as np
 
 from belieftrees._assignment import add_up
+from belieftrees._bits import SubsetTable, masks_to_words, pack
 from belieftrees._checks import as_number
-from belieftrees._types import Number
+from belieftrees._types import Number, Words
 from belieftrees.array import MassArray
-from belieftrees.combine._sources import Singles, Source, aligned, all_exact, apply, each_row
+from belieftrees.combine._conjunctive import OnConflict, dempster
+from belieftrees.combine._entries import Entries, mean_width, to_array
+from belieftrees.combine._pairs import BLOCK
+from belieftrees.combine._sources import (
+    Singles,
+    Source,
+    Sources,
+    aligned,
+    all_exact,
+    apply,
+    require_normal,
+    row_by_row,
+    row_chunks,
+)
 from belieftrees.decision import interval_dominance
 from belieftrees.mass import MassFunction
 
@@ -37,20 +53,17 @@ def average(*masses: Source, weights: Iterable[Number] | None = None) -> Source:
     sources, n_rows = aligned(masses)
     shares = _shares(weights, len(sources))
     exact = all_exact(sources) and all(isinstance(share, Fraction) for share in shares)
-    if not exact:
-        shares = [float(share) for share in shares]
     if n_rows is None:
         return _mix(sources, shares, exact)
     if exact or not n_rows:
-        rows = each_row(lambda row: _mix(row, shares, exact), sources, n_rows)
-        return MassArray.from_masses(rows, sources[0].frame)
-    return _mix_arrays(sources, shares, n_rows)
+        return row_by_row(lambda row: _mix(row, shares, exact), sources, n_rows)
+    return _mix_arrays(sources, [float(share) for share in shares], n_rows)
 
 
 def _shares(weights: Iterable[Number] | None, n_sources: int) -> list[Number]:
     if weights is None:
         return [Fraction(1, n_sources)] * n_sources
-    if isinstance(weights, str | dict | set | frozenset) or not isinstance(weights, Iterable):
+    if isinstance(weights, str | Mapping | Set) or not isinstance(weights, Iterable):
         raise TypeError(f"weights must be a list with one number per source, not {weights!r}")
     given = [as_number(weight, "a weight") for weight in weights]
     if len(given) != n_sources:
@@ -67,15 +80,69 @@ def _shares(weights: Iterable[Number] | None, n_sources: int) -> list[Number]:
 def _mix(sources: Singles, shares: Sequence[Number], exact: bool) -> MassFunction:
     terms: dict[int, list[Number]] = {}
     for source, share in zip(sources, shares, strict=True):
+        factor = share if exact else float(share)
         for mask, value in source._masses.items():
-            terms.setdefault(mask, []).append(value * share)
+            terms.setdefault(mask, []).append(value * factor)
     mixed = {mask: total for mask, values in terms.items() if (total := add_up(values, exact))}
     return MassFunction._from_masks(mixed, sources[0].frame, exact)
 
 
-def _mix_arrays(sources: Sequence[Source], shares: Sequence[Number], n_rows: int) -> MassArray:
-    rows = each_row(lambda row: _mix(row, shares, False), sources, n_rows)
-    return MassArray.from_masses(rows, sources[0].frame)
+def _mix_arrays(sources: Sources, shares: Sequence[float], n_rows: int) -> MassArray:
+    frame = sources[0].frame
+    if (subsets := _shared_subsets(sources)) is not None:
+        arrays: Sequence[Any] = sources
+        mixed = np.zeros((n_rows, len(subsets)))
+        for rows in row_chunks(n_rows, (1 << 16) // len(subsets)):  # Small enough to stay in cache.
+            for array, share in zip(arrays, shares, strict=True):
+                mixed[rows] += share * array._values[rows]
+        return MassArray._from_matrix(mixed, subsets, frame)
+
+    parts = []
+    for rows in row_chunks(n_rows, int(BLOCK / sum(map(mean_width, sources)))):
+        terms = [Entries.of(source, rows).without_zeros() for source in sources]
+        owners = np.concatenate([term.owners() for term in terms])
+        words = np.concatenate([term.subsets() for term in terms])
+        values = [term.values * share for term, share in zip(terms, shares, strict=True)]
+        parts.append(Entries.summed(owners, words, np.concatenate(values), None))
+    return to_array(parts, frame)
+
+
+def _shared_subsets(sources: Sources) -> SubsetTable | None:
+    """Return the columns of the sources, if they are all dense arrays with the same ones."""
+    tables = [
+        source._subsets
+        for source in sources
+        if isinstance(source, MassArray) and isinstance(source._values, np.ndarray)
+    ]
+    is_shared = all(np.array_equal(table.words, tables[0].words) for table in tables)
+    return tables[0] if is_shared and len(tables) == len(sources) else None
+
+
+@overload
+def murphy(
+    *masses: MassFunction,
+    weights: Iterable[Number] | None = None,
+    on_conflict: OnConflict = "raise",
+) -> MassFunction: ...
+@overload
+def murphy(
+    *masses: Source, weights: Iterable[Number] | None = None, on_conflict: OnConflict = "raise"
+) -> MassArray: ...
+def murphy(
+    *masses: Source, weights: Iterable[Number] | None = None, on_conflict: OnConflict = "raise"
+) -> Source:
+    """Average the sources, then combine one copy of the average per source by Dempster's rule.
+
+    A majority prevails, and no single source can veto a label. `weights` is as in `average`, and
+    `on_conflict` as in `dempster`: the conflict is total only if all the mass is on the empty set.
+
+    Examples:
+        >>> a, b = MassFunction({"a": 1}, ["a", "b"]), MassFunction({"b": 1}, ["a", "b"])
+        >>> murphy(a, a, b)
+        MassFunction({'a': 8/9, 'b': 1/9}, ['a', 'b'])
+    """
+    mean = average(*masses, weights=weights)
+    return dempster(*[mean] * len(masses), on_conflict=on_conflict)
 
 
 @overload
@@ -94,7 +161,9 @@ def vote(*masses: Source) -> Source:
         >>> vote(sure, unsure)
         MassFunction({'a': 0.5, ('a', 'b'): 0.5}, ['a', 'b'])
     """
-    return apply(masses, _count_votes)
+    sources, _ = aligned(masses)
+    require_normal(sources, "the vote")
+    return apply(sources, _count_votes, _count_votes_in_arrays)
 
 
 def _count_votes(sources: Singles) -> MassFunction:
@@ -102,3 +171,21 @@ def _count_votes(sources: Singles) -> MassFunction:
     votes = Counter(frame.encode(interval_dominance(source)) for source in sources)
     total = Fraction(len(sources)) if exact else float(len(sources))
     return MassFunction._from_masks({mask: n / total for mask, n in votes.items()}, frame, exact)
+
+
+def _count_votes_in_arrays(sources: Sources, n_rows: int) -> MassArray:
+    frame = sources[0].frame
+
+    def ballots(source: Source, rows: slice) -> Words:
+        if isinstance(source, MassArray):
+            return pack(np.asarray(interval_dominance(source[rows])))
+        words = masks_to_words([frame.encode(interval_dominance(source))], len(frame))
+        return words.repeat(rows.stop - rows.start, axis=0)
+
+    parts = []
+    for rows in row_chunks(n_rows, BLOCK // max(len(sources), len(frame))):
+        words = np.concatenate([ballots(source, rows) for source in sources])
+        owners = np.tile(np.arange(rows.stop - rows.start), len(sources))
+        votes = Entries.summed(owners, words, np.ones(len(words)), None)
+        parts.append(votes._replace(values=votes.values / len(sources)))
+    return to_array(parts, frame)

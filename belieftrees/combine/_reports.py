@@ -1,0 +1,137 @@
+"""Where conflict comes from: which focal sets, and which sources."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from belieftrees._types import Floats, Label
+from belieftrees.combine._average import average
+from belieftrees.combine._conjunctive import conflict
+from belieftrees.combine._sources import Source, aligned
+from belieftrees.errors import WorkLimitError
+from belieftrees.mass import MassFunction
+from belieftrees.tables import Table, show_number
+
+MAX_TABLE_CELLS = 100_000
+
+# A difference of floats below this share of its terms is rounding.
+_ROUNDING = 1e-13
+
+
+def intersection_table(first: MassFunction, second: MassFunction) -> Table:
+    """Tabulate each pair of focal sets with its intersection and product, marking the conflict.
+
+    The rows are the focal sets of `first`. Adding up the cells by intersection gives
+    `conjunctive(first, second)`. For a third source, tabulate that result against it.
+
+    Examples:
+        >>> a = MassFunction({"a": 1, ("a", "b"): 1}, rest="rescale")
+        >>> b = MassFunction({"b": 1, ("a", "b"): 2}, rest="rescale")
+        >>> intersection_table(a, b)
+        ∩         {b}: 1/3           Ω: 2/3
+        {a}: 1/2  ∅: 1/6 (conflict)  {a}: 1/3
+        Ω: 1/2    {b}: 1/6           Ω: 1/3
+    """
+    (first, second), n_rows = aligned([first, second])
+    if n_rows is not None:
+        raise TypeError("an intersection table shows two single masses; pick a row with array[i]")
+    if len(first) * len(second) > MAX_TABLE_CELLS:
+        raise WorkLimitError(
+            f"a table of {len(first):,} by {len(second):,} focal sets is past the limit of "
+            f"{MAX_TABLE_CELLS:,} cells; shorten the masses with belieftrees.transform.summarize"
+        )
+
+    def cell(mask: int, value: object) -> str:
+        return f"{first.frame._show(mask)}: {show_number(value)}"
+
+    def product(mask: int, value: object) -> str:
+        return cell(mask, value) + ("" if mask else " (conflict)")
+
+    ours, theirs = ([(mask, m._masses[mask]) for mask in m._masks()] for m in (first, second))
+    rows = [[cell(a, x), *(product(a & b, x * y) for b, y in theirs)] for a, x in ours]
+    return Table(["∩", *(cell(b, y) for b, y in theirs)], rows)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConflictReport:
+    """The result of `conflict_report`. It shows as its table.
+
+    The arrays are shaped (sources,), or (rows, sources) for a batch.
+
+    Attributes:
+        names: The sources' names.
+        conflicts: Each source's mean conflict with the others, taken one at a time. Fractions if
+            the sources are single and exact.
+        distances: The Jousselme distance from each source to the average of the others.
+    """
+
+    names: tuple[Label, ...]
+    conflicts: NDArray[Any]
+    distances: Floats
+
+    def table(self) -> Table:
+        """List the sources, the most conflicting first. A batch shows the means of its rows."""
+        header = ["source", "conflict", "distance"]
+        conflicts, distances = self.conflicts, self.distances
+        if conflicts.ndim == 2:
+            header = ["source", "mean conflict", "mean distance"]
+            if not len(conflicts):
+                return Table(header, [])
+            conflicts, distances = conflicts.mean(axis=0), distances.mean(axis=0)
+        rows = zip(map(str, self.names), conflicts.tolist(), distances.tolist(), strict=True)
+        return Table(header, sorted(rows, key=lambda row: row[1:], reverse=True))
+
+    def __repr__(self) -> str:
+        return self.table().to_text()
+
+    def _repr_html_(self) -> str:
+        return self.table().to_html()
+
+
+def conflict_report(*masses: Source, names: Iterable[Label] | None = None) -> ConflictReport:
+    """Measure how far each of two or more sources is at odds with the rest.
+
+    The rest are averaged, so the report is defined under total conflict and stays informative
+    for many sources. Read the two measures together: sources that spread their mass over several
+    labels conflict even when they are identical, and a vague source is distant but conflicts
+    with nothing. The cost is linear in the number of sources.
+
+    Args:
+        masses: The sources, single or arrays.
+        names: One name per source; by default they are numbered from 0.
+
+    Examples:
+        >>> a, b = MassFunction({"a": 1}, ["a", "b"]), MassFunction({"b": 1}, ["a", "b"])
+        >>> conflict_report(a, b, a, names=["radar", "sonar", "camera"])
+        source  conflict  distance
+        sonar          1         1
+        radar        1/2       0.5
+        camera       1/2       0.5
+    """
+    from belieftrees.distances import jousselme
+
+    sources, _ = aligned(masses)
+    count = len(sources)
+    if count < 2:
+        raise ValueError("a conflict report compares sources: give at least two")
+    if isinstance(names, str):
+        raise TypeError(f"names must be a list with one name per source, not {names!r}")
+    names = tuple(range(count) if names is None else names)
+    if len(names) != count:
+        raise ValueError(f"expected one name per source ({count}), got {len(names)}")
+
+    # Both measures are linear, so a source's own part can be taken out of the overall average.
+    mean: Any = average(*sources)
+    conflicts, distances = [], []
+    for source in sources:
+        with_all = count * np.asarray(conflict(source, mean))
+        with_others = with_all - conflict(source, source)
+        if np.asarray(with_others).dtype != object:
+            is_rounding = with_others <= _ROUNDING * with_all
+            with_others = np.where(is_rounding, 0, np.minimum(with_others, count - 1))
+        conflicts.append(with_others / (count - 1))
+        distances.append(np.minimum(jousselme(source, mean) * count / (count - 1), 1.0))
+    return ConflictReport(names, np.array(conflicts).T, np.array(distances).T)
