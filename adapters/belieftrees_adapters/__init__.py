@@ -3,11 +3,24 @@
 Import these names from `belieftrees.adapters`.
 """
 
+from belieftrees_adapters._certify import Certificate, certify
 from belieftrees_adapters._classifier import CautiousForestClassifier
+from belieftrees_adapters._importance import feature_importance
+from belieftrees_adapters._margins import Margins, margins
+from belieftrees_adapters._rule_distance import rule_distance
+from belieftrees_adapters._study import Study, representativeness_study
 from belieftrees_adapters._wrapped import predict_mass, predict_set
 
 __all__ = [
     "CautiousForestClassifier",
+    "Certificate",
+    "Margins",
+    "Study",
+    "certify",
+    "feature_importance",
+    "margins",
     "predict_mass",
     "predict_set",
+    "representativeness_study",
+    "rule_distance",
 ]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from belieftrees._progress import progress
+from belieftrees._rows import chunks
 from belieftrees._types import Floats, Ints
 from belieftrees.geometry import _kernels
 from belieftrees.geometry._data import Dataset
@@ -46,7 +47,7 @@ class ClassIndex:
     def nearest(self, data: Dataset) -> tuple[Ints, Floats]:
         """Return each row's nearest row here and the distance: -1 and infinity if it has none."""
         nearest, distances = np.empty(len(data), np.int64), np.empty(len(data))
-        for rows in self._blocks(data, "Measuring"):
+        for rows in self._blocks(data, "measuring"):
             self._search(data, rows, -1.0, nearest[rows], distances[rows])
         distances *= self._space.unit
         return nearest, distances
@@ -57,9 +58,9 @@ class ClassIndex:
         size = blocks[0].stop
         # A random start gives a high bar at once, in whatever order the rows come.
         drawn = np.random.default_rng(0).integers(len(data), size=len(data) // _WARM_UP_STEP)
-        warm_up = [drawn[start : start + size] for start in range(0, len(drawn), size)]
+        warm_up: list[slice | Ints] = [drawn[part] for part in chunks(len(drawn), size)]
         nearest, distances, power = np.empty(size, np.int64), np.empty(size), 0.0
-        for rows in progress([*warm_up, *blocks], "Measuring"):
+        for rows in progress([*warm_up, *blocks], "measuring"):
             power = self._search(data, rows, power, nearest, distances)
         return self._distance(power)
 
@@ -67,7 +68,7 @@ class ClassIndex:
         """Find up to `caps[i]` rows within the radius of row i; return the counts and the rows."""
         counts, found = np.empty(len(data), np.int64), []
         norm, radius = self._space.norm, radius / self._space.unit
-        for rows in self._blocks(data, "Pairing"):
+        for rows in self._blocks(data, "pairing"):
             points, room = self._space.points(data.features, rows), caps[rows]
             listed = np.empty(room.sum(), np.int32)
             counts[rows] = _kernels.find_within(

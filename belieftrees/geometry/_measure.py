@@ -142,9 +142,12 @@ def representativeness(
         >>> result.per_class, result.quantile(0.5)
         ({'a': 2.0, 'b': 1.0}, 1.0)
     """
+    return measure(*checked_pair(X, y, X_sub, y_sub, metric, scale))
+
+
+def measure(full: Dataset, subset: Dataset, space: Space) -> Representativeness:
     from belieftrees.geometry._index import ClassIndex
 
-    full, subset, space = checked_pair(X, y, X_sub, y_sub, metric, scale)
     nearest, distances = ClassIndex(subset, space).nearest(full)
     per_class = np.zeros(len(full.classes))
     np.maximum.at(per_class, full.codes, distances)

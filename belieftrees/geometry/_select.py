@@ -54,7 +54,7 @@ def select_subset(
     radius = 0.0 if epsilon is None else min(as_radius(epsilon), np.finfo(np.float64).max)
     picks = ClassIndex(data, Space.fitted(data.features, metric, scale)).farthest_first()
     needed = islice(takewhile(lambda pick: pick[1] > radius, picks), count)
-    chosen = np.fromiter((row for row, _ in progress(needed, "Choosing", count)), np.int64)
+    chosen = np.fromiter((row for row, _ in progress(needed, "choosing", count)), np.int64)
     if count is None or len(chosen) == count:
         return chosen
     # Epsilon is 0 already, and every other row repeats a chosen one: take them evenly.

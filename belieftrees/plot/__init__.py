@@ -3,4 +3,6 @@
 They need matplotlib, which comes with the `plot` extra.
 """
 
-__all__: list[str] = []
+from belieftrees.plot._geometry import epsilon_boxes, study
+
+__all__ = ["epsilon_boxes", "study"]
