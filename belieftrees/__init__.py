@@ -32,10 +32,12 @@ if TYPE_CHECKING:
         transform,
         utility,
     )
+    from belieftrees.decision import Acts
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Acts",
     "Frame",
     "MassArray",
     "MassFunction",
@@ -62,6 +64,8 @@ __all__ = [
 if not TYPE_CHECKING:  # Hidden so that type checkers still catch a misspelt name.
 
     def __getattr__(name):
+        if name == "Acts":
+            return import_module(f"{__name__}.decision").Acts
         if name in __all__:
             return import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
