@@ -13,12 +13,12 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from belieftrees import __version__
-from belieftrees.cli import _decide, _evaluate
+from belieftrees.cli import _decide, _evaluate, _represent
 from belieftrees.cli._messages import as_command_line, tell
 
 __all__ = ["main"]
 
-_COMMANDS = (_decide, _evaluate)
+_COMMANDS = (_decide, _evaluate, _represent)
 
 # What a shell reports for a program ended by Ctrl-C, or by a closed pipe.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141

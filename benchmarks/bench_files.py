@@ -1,0 +1,74 @@
+"""Reading and deciding a million lines of evidence, against `pandas.read_csv` alone."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import belieftrees as bt
+from belieftrees.cli import main
+from benchmarks.harness import Ratio, compare
+
+LABELS = ["bearing", "seal", "impeller", "shaft", "motor", "valve", "coupling", "healthy"]
+SOURCES, SETS = 5, 4
+CASES = 1_000_000 // (SOURCES * SETS)
+CHECKED_CASES = 50
+
+
+def evidence_table(largest_set: int) -> pd.DataFrame:
+    """Each source gives six-digit masses to the frame and three sets, drawn anew for each case."""
+    rng, n_opinions = np.random.default_rng(0), CASES * SOURCES
+    masks = [mask for mask in range(1, 2 ** len(LABELS)) if mask.bit_count() <= largest_set]
+    frame = bt.Frame(LABELS)
+    written = np.array(["|".join(sorted(frame.decode(mask))) for mask in masks], object)
+    sets = np.full((n_opinions, SETS), "*", object)
+    sets[:, :-1] = written[rng.random((n_opinions, len(masks))).argsort(axis=1)[:, : SETS - 1]]
+    shares = rng.dirichlet(np.ones(SETS), n_opinions)
+    masses = (rng.multinomial(10**6 - SETS, shares) + 1) / 10**6
+    return pd.DataFrame(
+        {
+            "case": np.repeat([f"pump {case}" for case in range(CASES)], SOURCES * SETS),
+            "source": np.tile(np.repeat([f"sensor {at}" for at in range(SOURCES)], SETS), CASES),
+            "reliability": np.repeat(rng.integers(60, 100, n_opinions) / 100, SETS),
+            "set": sets.ravel(),
+            "mass": masses.ravel(),
+        }
+    )
+
+
+def decide_by_hand(case: pd.DataFrame) -> frozenset[object]:
+    sources = []
+    for _, rows in case.groupby("source"):
+        sets = [tuple(LABELS if cell == "*" else cell.split("|")) for cell in rows["set"]]
+        mass = bt.MassFunction(dict(zip(sets, rows["mass"], strict=True)), sorted(LABELS))
+        sources.append(mass.discount(reliability=rows["reliability"].iloc[0]))
+    return bt.decision.best_set(bt.combine.dempster(*sources)).labels
+
+
+def in_python(path: Path) -> bt.SetArray:
+    return bt.decision.best_sets(bt.io.read_evidence(path).fuse())
+
+
+def run(data: Path) -> Iterator[Ratio]:
+    with tempfile.TemporaryDirectory() as folder:
+        path, output = Path(folder, "evidence.csv"), Path(folder, "decisions.csv")
+        command = partial(main, ["decide", str(path), "--output", str(output)])
+        for name, largest_set in (("single labels", 1), ("sets of up to 3 labels", 3)):
+            table = evidence_table(largest_set)
+            table.to_csv(path, index=False)
+            first = table.head(CHECKED_CASES * SOURCES * SETS).groupby("case", sort=False)
+            expected = [decide_by_hand(case) for _, case in first]
+            assert list(in_python(path)[:CHECKED_CASES]) == expected
+            assert command() == 0
+            printed = pd.read_csv(output)["decision"][:CHECKED_CASES]
+            assert [set(cell.split("|")) for cell in printed] == expected
+
+            peers = {"pandas.read_csv": partial(pd.read_csv, path)}
+            task = f"a million lines, {name}"
+            yield compare(
+                f"{task}: read, fuse, decide", partial(in_python, path), peers, 5, rounds=3
+            )
+            yield compare(f"{task}: decide, to CSV", command, peers, 5, rounds=3)
