@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.utils.validation import column_or_1d
 
 from belieftrees._types import Bools, Ints
@@ -14,7 +13,7 @@ from belieftrees.geometry import GammaBalance, Representativeness, gamma_balance
 from belieftrees.geometry._data import encode_classes
 from belieftrees.tables import Explanation, Table, show_number
 from belieftrees_adapters._ensemble import Ensemble, Rows, take
-from belieftrees_adapters._margins import node_margins
+from belieftrees_adapters._margins import as_dense, node_margins
 from belieftrees_adapters._models import read_model
 from belieftrees_adapters._reference import encode_labels, leaves_by_chunk
 
@@ -106,7 +105,7 @@ def certify(model: Any, X: Any, y: Any, X_sub: Any, y_sub: Any) -> Certificate:
     ensemble = read_model(model, np.array(encode_classes(y, "y")[1]))
     full = transform(ensemble.transformers, X)
     subset = transform(ensemble.transformers, _in_order_of(X, X_sub))
-    pair = _dense(full), y, _dense(subset), y_sub
+    pair = as_dense(full), y, as_dense(subset), y_sub
     coverage = representativeness(*pair)
     margin = node_margins(ensemble, full).minimum
     failures, balance = _conditions(pair, coverage, margin)
@@ -184,7 +183,3 @@ def _in_order_of(X: Any, X_sub: Any) -> Any:
         if names != others and set(names) == set(others):
             return X_sub[names]
     return X_sub
-
-
-def _dense(inputs: Any) -> Any:
-    return inputs.toarray() if issparse(inputs) else inputs

@@ -30,6 +30,6 @@ def spearman(a: Floats, b: Floats, fixed: Floats | None = None) -> Correlation:
     freedom = len(a) - int(n_controls) - 1
     if freedom < 1 or np.abs(residuals).max(axis=0).min() < _NO_VARIATION:
         return Correlation(math.nan, math.nan)
-    r = float(np.corrcoef(residuals.T)[0, 1])
+    r = float(stats.pearsonr(residuals[:, 0], residuals[:, 1]).statistic)
     t = abs(r) * math.sqrt(freedom / (1 - r * r)) if abs(r) < 1 else math.inf
     return Correlation(r, float(2 * stats.t.sf(t, freedom)))

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from belieftrees._progress import progress
 from belieftrees._rows import chunks
@@ -64,7 +63,7 @@ def node_margins(ensemble: Ensemble, inputs: Any) -> Margins:
     import pandas as pd
 
     rows, trees, offsets = ensemble.validate(inputs), ensemble.trees, ensemble.offsets
-    inputs = inputs.tocsr() if issparse(inputs) else inputs
+    inputs = inputs.tocsr() if hasattr(inputs, "tocsr") else inputs  # So that it can be sliced.
     feature = np.concatenate([tree.feature for tree in trees])
     threshold = np.concatenate([tree.threshold for tree in trees])
     parent = np.full(offsets[-1], -1)
@@ -126,4 +125,8 @@ def _as_floats(inputs: Any) -> Floats:
         numeric = [dtype != "category" for dtype in inputs.dtypes]
         values[:, numeric] = inputs.iloc[:, numeric].to_numpy(np.float64, na_value=np.nan)
         return values
-    return np.asarray(inputs.toarray() if issparse(inputs) else inputs, np.float64)
+    return np.asarray(as_dense(inputs), np.float64)
+
+
+def as_dense(inputs: Any) -> Any:
+    return inputs.toarray() if hasattr(inputs, "toarray") else inputs

@@ -56,14 +56,14 @@ class Representativeness:
         share = float(as_proportion(share, "share"))
         return float(np.quantile(self.distances, share, method="inverted_cdf"))
 
-    def explain(self) -> Explanation:
-        """Say what sets epsilon, with tables by class and by quantile."""
-        if self.missing_classes:
+    def explain(self, *, first_row: int = 0) -> Explanation:
+        """Say what sets epsilon, by class and by quantile, numbering rows from `first_row`."""
+        if self.worst_representative is None:
             cause = f"The subset has no row of class {', '.join(map(repr, self.missing_classes))}."
         else:
             cause = (
-                f"Row {self.worst_row} is the worst covered, by subset row "
-                f"{self.worst_representative} (counting from 0)."
+                f"Row {first_row + self.worst_row} is the worst covered, by subset row "
+                f"{first_row + self.worst_representative} (counting from {first_row})."
             )
         return Explanation(
             [

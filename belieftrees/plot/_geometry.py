@@ -14,6 +14,7 @@ from belieftrees.tables import show_number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.collections import PathCollection
 
     from belieftrees_adapters import Study
 
@@ -22,6 +23,9 @@ _LEGEND_ROWS = 15
 
 # Markers shrink once there are more rows than this.
 _UNCROWDED = 300
+
+# More boxes than this show only as a shaded area.
+_OUTLINED = 80
 
 
 def epsilon_boxes(
@@ -67,13 +71,15 @@ def epsilon_boxes(
         own = chosen[subset.codes == code]
         if nearest is not None:
             _boxes(ax, own, reach, facecolor=colour, alpha=0.3 / len(subset.classes) ** 0.7, lw=0)
-        style: dict[str, Any] = {"color": colour, "marker": marker, "linewidths": 0}
-        handles.append(ax.scatter(*rows[full.codes == code].T, s=area, alpha=0.7, **style))
-        ax.scatter(*own.T, s=2.5 * area, zorder=3, **style | {"edgecolors": "k", "linewidths": 0.7})
-    handles.append(ax.scatter([], [], s=35, facecolors="white", edgecolors="k", linewidths=0.7))
-    handles.append(
-        ax.scatter(*worst, s=170, facecolors="none", edgecolors=VERMILION, linewidths=2, zorder=4)
-    )
+            if len(chosen) <= _OUTLINED:
+                _boxes(ax, own, reach, fill=False, edgecolor=colour, alpha=0.4, lw=0.5)
+        members = rows[full.codes == code]
+        handles.append(_dots(ax, members, area, color=colour, marker=marker, alpha=0.7, lw=0))
+        _dots(ax, own, 2.5 * area, color=colour, marker=marker, edgecolors="k", lw=0.7, zorder=3)
+    handles += [
+        _dots(ax, rows[:0], 35, facecolors="white", edgecolors="k", lw=0.7),
+        _dots(ax, worst[None], 170, facecolors="none", edgecolors=VERMILION, lw=2, zorder=4),
+    ]
     if nearest is None:
         title = f"ε = ∞: the subset has no row of class {as_text(result.missing_classes[0])}"
     else:
@@ -146,6 +152,10 @@ def _two_columns(names: Sequence[Label], wanted: Sequence[Label] | None, gaps: F
     if isinstance(wanted, str) or len(wanted) != 2 or any(name not in names for name in wanted):
         raise ValueError(f"features must be two of {list(names)}, not {wanted!r}")
     return [names.index(name) for name in wanted]
+
+
+def _dots(ax: "Axes", points: Floats, area: float, **style: Any) -> "PathCollection":
+    return ax.scatter(points[:, 0], points[:, 1], area, **style)
 
 
 def _boxes(ax: "Axes", centres: Floats, reach: Floats, **style: Any) -> None:

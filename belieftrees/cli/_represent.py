@@ -1,0 +1,196 @@
+"""`belieftrees represent`: measure a subset, choose one, or study many."""
+
+import argparse
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from belieftrees import geometry
+from belieftrees._extras import import_extra
+from belieftrees._types import Ints
+from belieftrees.cli import _options, _output
+from belieftrees.frame import list_labels
+from belieftrees.geometry._space import METRICS, SCALES
+from belieftrees.io._sheet import Cells, Sheet
+from belieftrees.io._table import Source, read_dataset, read_table
+
+# A summary for people, and a line for each row or subset.
+_Result: TypeAlias = tuple[str, _output.Columns]
+
+_STUDY_OPTIONS = {"subsets": 100, "seed": 0, "jobs": 1}
+
+
+def register(subparsers: _options.Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "represent",
+        help="measure, choose or study representative subsets of a data set",
+        description="Epsilon is the greatest distance from a row to the nearest subset row of its "
+        "class. Give SUBSET to measure it, --size or --epsilon to choose a subset, or --study to "
+        "train on many random ones. A summary is printed; --output or --format gives each row's "
+        "distance, the chosen rows, or the study's table.",
+    )
+    parser.set_defaults(run=run)
+    parser.add_argument("full", metavar="FULL", help="a CSV, TSV or xlsx file of numeric features")
+    parser.add_argument("subset", metavar="SUBSET", nargs="?", help="one with the same columns")
+    _options.add_dataset_options(parser)
+    group = parser.add_argument_group("distances")
+    group.add_argument("--metric", type=_options.keyword, choices=METRICS, default="chebyshev")
+    group.add_argument(
+        "--scale",
+        type=_options.keyword,
+        choices=("none", *SCALES),
+        help="divide features by their range or deviation (default: none, but minmax in a study)",
+    )
+    group = parser.add_argument_group("choosing a subset")
+    group.add_argument("--size", type=_size, metavar="N", help="rows (500) or a share (0.1, 10%%)")
+    group.add_argument("--epsilon", type=float, metavar="E", help="the epsilon to reach")
+    group = parser.add_argument_group("studying random subsets, of 5 to 70 percent or of --size")
+    group.add_argument(
+        "--study",
+        nargs="?",
+        const="tree",
+        type=_options.keyword,
+        choices=("tree", "forest", "xgboost"),
+        help="the model to train (default: tree)",
+    )
+    group.add_argument("--subsets", type=_options.at_least(1), metavar="N", help="(100)")
+    group.add_argument("--seed", type=_options.at_least(0), metavar="N", help="(0)")
+    group.add_argument("--jobs", type=int, metavar="N", help="processes, -1 for all (1)")
+    _options.add_output_options(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    _check_task(options)
+    _output.check_output(options, options.full, options.subset)
+    scale = options.scale or ("minmax" if options.study else "none")
+    space = {"metric": options.metric, "scale": None if scale == "none" else scale}
+    task = _study if options.study else _choose if options.subset is None else _measure
+    summary, columns = task(options, space)
+    if options.output or options.format:
+        _output.write(_output.WRITERS[_form(options)](columns), options)
+    if options.output or not options.format:
+        print(f"Metric: {options.metric}. Scale: {scale}.\n{summary}")
+
+
+def _check_task(options: argparse.Namespace) -> None:
+    tasks = {
+        "SUBSET": options.subset,
+        "--size": None if options.study else options.size,
+        "--epsilon": options.epsilon,
+        "--study": options.study,
+    }
+    given = [name for name, value in tasks.items() if value is not None]
+    if len(given) != 1:
+        clash = f", not {' and '.join(given)}" if given else ""
+        raise ValueError(
+            f"give SUBSET to measure, --size or --epsilon to choose, or --study{clash}"
+        )
+    for name, default in _STUDY_OPTIONS.items():
+        if getattr(options, name) is None:
+            setattr(options, name, default)
+        elif not options.study:
+            raise ValueError(f"--{name} belongs to --study; nothing else is random or parallel")
+
+
+def _measure(options: argparse.Namespace, space: dict[str, Any]) -> _Result:
+    X, y = _read(options.full, options.full, options)
+    X_sub, y_sub = _read(options.subset, options.subset, options)
+    if differing := sorted(set(X) ^ set(X_sub)):
+        raise ValueError(
+            f"only one of {options.full} and {options.subset} has the features "
+            f"{list_labels(differing)}; give both the same columns, and name the --target"
+        )
+    result = geometry.representativeness(X, y, X_sub, y_sub, **space)
+    covered = result.representatives >= 0
+    return result.explain(first_row=1), {
+        "row": np.arange(1.0, len(y) + 1),
+        "class": y.tolist(),
+        "representative": np.where(covered, result.representatives + 1, np.nan),
+        "distance": np.where(covered, result.distances, np.nan),
+    }
+
+
+def _choose(options: argparse.Namespace, space: dict[str, Any]) -> _Result:
+    import pandas as pd
+
+    expected = [] if options.target is None else [options.target]
+    sheet = read_table(options.full, expected, **_options.reading_options(options))
+    source = options.full
+    if source == "-" or not Path(source).expanduser().is_file():  # A pipe is read only once.
+        source = pd.DataFrame(np.column_stack(sheet.columns), columns=sheet.header)
+    X, y = _read(source, sheet.name, options)
+    rows = geometry.select_subset(X, y, size=options.size, epsilon=options.epsilon, **space)
+    result = geometry.representativeness(X, y, X.iloc[rows], y[rows], **space)
+    hint = "" if options.output else "\n\nPass --output FILE to keep the chosen rows."
+    return result.explain(first_row=1) + hint, _rows_of(sheet, X, rows, _form(options))
+
+
+def _rows_of(sheet: Sheet, X: Any, rows: Ints, form: str) -> _output.Columns:
+    """Keep every column, ignored ones too, and in CSV every digit, so that it reads back alike."""
+    columns: dict[str, _output.Column] = {}
+    for title, cells in zip(map(str, sheet.header), sheet.columns, strict=True):
+        if title not in X:
+            columns[title] = list(map(str, cells[rows]))
+        elif form == "csv":
+            columns[title] = [np.format_float_positional(x, trim="-") for x in X[title].iloc[rows]]
+        else:
+            columns[title] = X[title].to_numpy()[rows]
+    return columns
+
+
+def _study(options: argparse.Namespace, space: dict[str, Any]) -> _Result:
+    X, y = _read(options.full, options.full, options)
+    from belieftrees.adapters import representativeness_study
+
+    study = representativeness_study(
+        _model(options.study),
+        X.to_numpy(),  # XGBoost refuses column names such as "mass [kg]".
+        y,
+        n_subsets=options.subsets,
+        n_jobs=options.jobs,
+        random_state=options.seed,
+        **space | ({} if options.size is None else {"size": options.size}),
+    )
+    return study.explain(), {name: column.to_numpy(float) for name, column in study.table.items()}
+
+
+def _model(name: str) -> Any:
+    """Return a model with the paper's depth and, for boosting, its number of rounds."""
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    if name == "xgboost":
+        xgboost = import_extra("xgboost", "xgboost")
+        return xgboost.XGBClassifier(n_estimators=25, max_depth=10, n_jobs=1)
+    return (DecisionTreeClassifier if name == "tree" else RandomForestClassifier)(max_depth=10)
+
+
+def _read(source: Source, name: str, options: argparse.Namespace) -> tuple[Any, Cells]:
+    X, y = read_dataset(source, **_options.dataset_options(options))
+    for title, column in X.items():
+        if column.dtype == object:
+            raise ValueError(
+                f"{name}: {title!r} holds text, and distances need numbers; pass --ignore {title!r}"
+            )
+        if column.isna().any():
+            raise ValueError(
+                f"{name}: {title!r} has no value in data row {column.isna().argmax() + 1}; "
+                f"fill it in, remove the row, or pass --ignore {title!r}"
+            )
+    return X, y
+
+
+def _form(options: argparse.Namespace) -> str:
+    """Write CSV unless told otherwise: these lines are data, which the command can read back."""
+    form = _output.chosen_format(options)
+    return form if options.format or form == "json" else "csv"
+
+
+def _size(text: str) -> float:
+    try:
+        if text.endswith("%"):
+            return float(text[:-1]) / 100
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected rows or a share, not {text!r}") from None
