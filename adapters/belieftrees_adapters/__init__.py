@@ -6,6 +6,7 @@ Import these names from `belieftrees.adapters`.
 from belieftrees_adapters._certify import Certificate, certify
 from belieftrees_adapters._classifier import CautiousForestClassifier
 from belieftrees_adapters._importance import feature_importance
+from belieftrees_adapters._leaf_counts import LeafCounts
 from belieftrees_adapters._margins import Margins, margins
 from belieftrees_adapters._rule_distance import rule_distance
 from belieftrees_adapters._study import Study, representativeness_study
@@ -14,6 +15,7 @@ from belieftrees_adapters._wrapped import predict_mass, predict_set
 __all__ = [
     "CautiousForestClassifier",
     "Certificate",
+    "LeafCounts",
     "Margins",
     "Study",
     "certify",

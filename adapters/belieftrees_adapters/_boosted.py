@@ -3,17 +3,21 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import log_expit, softmax
 
 from belieftrees._rows import chunks
 from belieftrees._types import Floats, Ints, Words
-from belieftrees_adapters._boosted_kernels import follow_path
+from belieftrees_adapters._boosted_kernels import follow_path, stir_marks
 from belieftrees_adapters._ensemble import Counts, Ensemble, MissingCountsError, Rows, take
 
 # Rows × trees that are routed at a time: a round of 26 classes alone has 26 trees.
 _LEAVES_PER_CHUNK = 1 << 21
+# One tree alone has leaves too large to tell dense regions from thin ones.
+_FEWEST_TREES_PER_CELL = 4
 
 
 class Boosted(Ensemble):
@@ -21,11 +25,9 @@ class Boosted(Ensemble):
 
     Attributes:
         n_rounds: The number of rounds that the model predicts with.
-        is_forest: Whether a boosting library grew these trees side by side, as a random forest.
     """
 
     n_rounds: int
-    is_forest: bool = False
 
     @abstractmethod
     def path(self, rows: Rows, stops: Ints) -> tuple[Floats, Words]:
@@ -33,7 +35,7 @@ class Boosted(Ensemble):
 
         Returns the log-probabilities up to a constant, shaped (stops, classes, rows), and the
         cells, shaped (stops, rows). Rows have the same cell when they share a leaf in every tree
-        of the last of those rounds.
+        of the last `rounds_per_cell` of those rounds. Cells of different stops differ.
         """
 
     def stored_counts(self) -> Counts:
@@ -72,6 +74,16 @@ class Additive(Boosted):
     def n_rounds(self) -> int:  # type: ignore[override]
         return len(self.terms.round_starts) - 1
 
+    @property
+    def is_forest(self) -> bool:
+        """Whether the trees were grown side by side, so that none corrects another."""
+        return self.n_rounds == 1
+
+    @property
+    def has_tree_per_class(self) -> bool:
+        """Whether each tree of a round scores one class against the rest."""
+        return len(np.unique(self.terms.columns[self.offsets[: self.terms.round_starts[1]]])) > 1
+
     @abstractmethod
     def scores(self, rows: Rows) -> Floats:
         """Return the model's own final scores in log-odds, shaped (rows, classes)."""
@@ -91,7 +103,8 @@ class Additive(Boosted):
         n_rows, terms = rows.shape[0], self.terms
         sums = np.empty((len(stops), len(self.classes), n_rows))
         cells = np.empty((len(stops), n_rows), np.uint64)
-        bounds = np.array([terms.round_starts[stops - 1], terms.round_starts[stops]], np.int64)
+        firsts = np.maximum(stops - rounds_per_cell(int(terms.round_starts[1])), 0)
+        bounds = terms.round_starts[[firsts, stops]].astype(np.int64)
         values = np.require(terms.values, np.float64, ["C", "W"])
         columns = np.require(terms.columns, np.int32, ["C", "W"])
         for chunk in chunks(n_rows, _LEAVES_PER_CHUNK // int(terms.round_starts[-1])):
@@ -113,6 +126,17 @@ class Additive(Boosted):
         sums, _ = self._partial_sums(rows, np.array([self.n_rounds]))
         unexplained: Floats = self.scores(rows).T - sums[0]
         return unexplained
+
+
+def rounds_per_cell(trees_per_round: int) -> int:
+    return -(-_FEWEST_TREES_PER_CELL // trees_per_round)
+
+
+def hash_cells(marks: NDArray[Any], *, salt: int = 0) -> Words:
+    """Name the cell of whole numbers that identify leaves, shaped (members, trees, rows)."""
+    cells = np.empty((marks.shape[0], marks.shape[2]), np.uint64)
+    stir_marks(np.ascontiguousarray(marks, np.int64), salt, cells)
+    return cells
 
 
 def score_per_class(scores: Floats) -> Floats:

@@ -5,8 +5,11 @@ from typing import Protocol
 from belieftrees._types import Bools, Floats
 from belieftrees.array import MassArray
 from belieftrees.frame import Frame
+from belieftrees_adapters._boosted import Additive, Boosted
+from belieftrees_adapters._boosted_evidence import CheckpointEvidence, OneAgainstRestEvidence
 from belieftrees_adapters._ensemble import Ensemble, MissingCountsError, Rows
 from belieftrees_adapters._leaf_evidence import LeafEvidence
+from belieftrees_adapters._models._labels import check_guessed_labels
 from belieftrees_adapters._reference import Reference, recount
 
 READINGS = ("auto", "leaves")
@@ -33,6 +36,8 @@ class Evidence(Protocol):
 
 def gather_evidence(ensemble: Ensemble, reference: Reference | None, reading: str) -> Evidence:
     """Use the model's own counts if they are true, or else the reference rows."""
+    if reference is not None and ensemble.labels_are_guessed:
+        check_guessed_labels(ensemble, reference)
     try:
         return LeafEvidence(ensemble, ensemble.stored_counts())
     except MissingCountsError as error:
@@ -41,4 +46,9 @@ def gather_evidence(ensemble: Ensemble, reference: Reference | None, reading: st
                 f"{error}; pass its training data, as in from_trained(model, X, y), "
                 "so that the rows can be counted"
             ) from None
+    if reading == "auto" and isinstance(ensemble, Boosted):
+        if not (isinstance(ensemble, Additive) and ensemble.is_forest):
+            return CheckpointEvidence(ensemble, reference)
+        if ensemble.has_tree_per_class:
+            return OneAgainstRestEvidence(ensemble, reference)
     return LeafEvidence(ensemble, recount(ensemble, reference))

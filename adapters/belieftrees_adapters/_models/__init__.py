@@ -10,6 +10,7 @@ from sklearn.ensemble import (
     BaggingClassifier,
     ExtraTreesClassifier,
     GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
 from sklearn.tree import DecisionTreeClassifier
@@ -18,6 +19,7 @@ from belieftrees._wrappers import unwrap
 from belieftrees_adapters._ensemble import Ensemble
 from belieftrees_adapters._models._bagging import Bagging
 from belieftrees_adapters._models._forest import Forest
+from belieftrees_adapters._models._histogram import HistGradientBoosting
 from belieftrees_adapters._models._labels import infer_classes, name_classes
 from belieftrees_adapters._models._lightgbm import LightGBM
 from belieftrees_adapters._models._sklearn_boosting import AdaBoost, GradientBoosting
@@ -52,6 +54,8 @@ def _read(model: Any) -> Ensemble:
         return AdaBoost(model)
     if isinstance(model, GradientBoostingClassifier):
         return GradientBoosting(model)
+    if isinstance(model, HistGradientBoostingClassifier):
+        return HistGradientBoosting(model)
     if is_from(model, "xgboost", "XGBModel", "Booster"):
         return XGBoost(model)
     if is_from(model, "lightgbm", "LGBMClassifier", "Booster"):

@@ -1,10 +1,12 @@
 """Checks on the input of XGBoost and LightGBM, which themselves accept too much."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from sklearn.utils.validation import check_array
 
+from belieftrees._types import Floats
 from belieftrees.frame import list_labels
 from belieftrees_adapters._ensemble import Rows
 
@@ -15,6 +17,17 @@ def is_data_frame(X: Any) -> bool:
 
 def category_columns(X: Any) -> list[int]:
     return [place for place, dtype in enumerate(X.dtypes) if dtype.name == "category"]
+
+
+def as_array(X: Any, codes: Mapping[int, Floats], dtype: Any) -> Rows:
+    """Convert a DataFrame, with `codes` in place of the columns at those positions."""
+    if codes:
+        X = X.copy(deep=False)
+        for place, column in codes.items():
+            X.isetitem(place, column)
+    if others := [name for name, kind in X.dtypes.items() if kind.kind not in "biufO"]:
+        raise TypeError(f"the columns {list_labels(others)} must hold numbers or categories")
+    return X.to_numpy(dtype, na_value=np.nan)
 
 
 def as_matrix(X: Any, dtype: Any) -> Rows:

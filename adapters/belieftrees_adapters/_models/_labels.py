@@ -4,9 +4,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from belieftrees.frame import Frame, list_labels
-from belieftrees_adapters._ensemble import Ensemble
+from belieftrees_adapters._ensemble import Ensemble, take
+from belieftrees_adapters._reference import Reference
+
+_ROWS_CHECKED = 5000
 
 
 def name_classes(ensemble: Ensemble, names: Any) -> None:
@@ -45,3 +49,23 @@ def infer_classes(ensemble: Ensemble, seen: NDArray[Any]) -> None:
         )
     # Without a 0, even codes may be labels that count from 1.
     ensemble.labels_are_guessed = not are_codes or 0 not in labels
+
+
+def check_guessed_labels(ensemble: Ensemble, reference: Reference) -> None:
+    """Refuse the sorted order of the labels if the model's predictions clearly show another."""
+    sample = np.unique(np.linspace(0, len(reference.codes) - 1, _ROWS_CHECKED).astype(np.intp))
+    codes, beliefs = reference.codes[sample], ensemble.probabilities(take(reference.rows, sample))
+    surprises = (beliefs - beliefs.mean(axis=0)) / np.maximum(beliefs.std(axis=0), 1e-6)
+    agreement = np.zeros((len(ensemble.classes), len(ensemble.classes)))
+    np.add.at(agreement, codes, surprises)
+    places, best = linear_sum_assignment(agreement, maximize=True)
+    moved = places != best
+    # Chance alone gains about 2 × sqrt(rows × classes) over the classes that move.
+    gain = agreement[places, best].sum() - agreement.trace()
+    if gain > 3 * np.sqrt(moved[codes].sum() * moved.sum()) + 1:
+        likely = list_labels(ensemble.classes[np.argsort(best)].tolist())
+        raise ValueError(
+            "the model knows its classes only as 0, 1, 2, ..., and its predictions do not fit "
+            "the labels of y in sorted order; name them in the model's order, as in "
+            f"from_trained(model, X, y, classes=[{likely}])"
+        )

@@ -11,6 +11,7 @@ from belieftrees._types import Floats, Ints, Words
 from belieftrees_adapters._boosted import Additive, Terms, score_per_class
 from belieftrees_adapters._ensemble import Rows, Tree
 from belieftrees_adapters._models._input import (
+    as_array,
     as_matrix,
     category_columns,
     check_names,
@@ -49,7 +50,7 @@ class LightGBM(Additive):
                 f"train a classifier with one of {', '.join(_OBJECTIVES)}"
             )
         self.one_against_rest = objective == "multiclassova"
-        self.is_forest = dump["average_output"]
+        self._averages = dump["average_output"]
 
         n_classes = max(2, dump["num_class"])
         self.classes = np.array(model.classes_) if self.knows_labels else np.arange(n_classes)
@@ -69,7 +70,7 @@ class LightGBM(Additive):
     def _read_trees(self, stored: list[dict[str, Any]], per_round: int) -> None:
         if not stored:
             raise ValueError("this LightGBM model has no trees; train it for at least one round")
-        if self.is_forest:
+        if self._averages:
             self._scale /= len(stored) // per_round
         splits, leaves = zip(*(_flatten(tree["tree_structure"]) for tree in stored), strict=True)
         self.trees = list(map(_read_tree, splits))
@@ -89,6 +90,10 @@ class LightGBM(Additive):
             np.arange(0, len(stored) + 1, per_round),
         )
 
+    @property
+    def is_forest(self) -> bool:
+        return self._averages or super().is_forest
+
     def validate(self, X: Any) -> Rows:
         if is_data_frame(X):
             rows = self._encode(X)
@@ -104,7 +109,7 @@ class LightGBM(Additive):
             rows[:, self._zero_is_missing] = np.where(np.abs(affected) <= _ZERO, np.nan, affected)
         return rows
 
-    def _encode(self, X: Any) -> Floats:
+    def _encode(self, X: Any) -> Rows:
         check_shape(X, self.n_features)
         if self.feature_names is not None:
             given = [str(name).replace(" ", "_") for name in X.columns]
@@ -115,12 +120,11 @@ class LightGBM(Additive):
                 f"X has {len(places)} columns of dtype 'category', but the model was trained "
                 f"with {len(self._categories)}"
             )
-        X = X.copy(deep=False)
+        codes = {}
         for place, categories in zip(places, self._categories, strict=True):
-            codes = X.iloc[:, place].cat.set_categories(categories).cat.codes.to_numpy()
-            X.isetitem(place, np.where(codes < 0, np.nan, codes))
-        rows: Floats = X.to_numpy(np.float64, na_value=np.nan)
-        return rows
+            found = X.iloc[:, place].cat.set_categories(categories).cat.codes.to_numpy()
+            codes[place] = np.where(found < 0, np.nan, found)
+        return as_array(X, codes, np.float64)
 
     def leaves(self, rows: Rows) -> Ints:
         leaves: Ints = self._predict(rows, pred_leaf=True) + self._first_leaves

@@ -14,12 +14,14 @@ from belieftrees.frame import list_labels
 from belieftrees_adapters._boosted import Additive, Terms, score_per_class
 from belieftrees_adapters._ensemble import Rows, Tree
 from belieftrees_adapters._models._input import (
+    as_array,
     as_matrix,
     category_columns,
     check_names,
     check_shape,
     is_data_frame,
 )
+from belieftrees_adapters._models._xgboost_categories import training_codes
 from belieftrees_adapters._walker import Walker
 
 _OBJECTIVES = (
@@ -34,8 +36,8 @@ _OBJECTIVES = (
 class XGBoost(Additive):
     """An `XGBClassifier`, an `XGBRFClassifier` or a `Booster`, up to its best iteration.
 
-    Prepared rows are a float32 array with NaN for every missing value; or a CSR matrix, whose
-    absent entries are missing; or a DataFrame, if it has categorical columns.
+    Prepared rows are a CSR matrix, whose absent entries are missing, or a float32 array. In the
+    array, categories are the codes of training, and every missing value is NaN.
     """
 
     strict = True
@@ -57,18 +59,20 @@ class XGBoost(Additive):
         self._feature_types = booster.feature_types
         kinds = self._feature_types or []
         self._categorical = [place for place, kind in enumerate(kinds) if kind == "c"]
-        self._read_trees(learner)
-
-    def _read_trees(self, learner: dict[str, Any]) -> None:
         outer = learner["gradient_booster"]
         forest = outer.get("gbtree", outer)["model"]  # dart nests its trees one level deeper.
+        records = enumerate(forest.get("cats", {}).get("enc", []))
+        self._named = {place: record for place, record in records if record["values"]}
+        self._read_trees(learner, forest)
+
+    def _read_trees(self, learner: dict[str, Any], forest: dict[str, Any]) -> None:
         round_starts = np.array(forest["iteration_indptr"], np.intp)
         if (best := learner["attributes"].get("best_iteration")) is not None:
             round_starts = round_starts[: int(best) + 2]
         if not round_starts[-1]:
             raise ValueError("this XGBoost model has no trees; train it for at least one round")
         stored = forest["trees"][: round_starts[-1]]
-        weights = outer.get("weight_drop") or [1.0] * len(stored)
+        weights = learner["gradient_booster"].get("weight_drop") or [1.0] * len(stored)
 
         trees, values, numbers = zip(*map(_read_tree, stored), strict=True)
         self.trees = trees
@@ -79,7 +83,6 @@ class XGBoost(Additive):
             np.repeat(columns, np.diff(self.offsets)),
             round_starts,
         )
-        self.is_forest = self.n_rounds == 1 and len(trees) > len(np.unique(columns))
         self._first_ids = np.cumsum([0, *map(len, numbers[:-1])]).astype(np.int32)
         self._numbers = np.concatenate(
             [own + root for own, root in zip(numbers, self.offsets, strict=False)]
@@ -88,12 +91,7 @@ class XGBoost(Additive):
 
     def validate(self, X: Any) -> Rows:
         if is_data_frame(X):
-            check_shape(X, self.n_features)
-            if self.feature_names is not None:
-                check_names(list(map(_column_name, X.columns)), self.feature_names.tolist())
-            if self._has_categories(X):
-                return X
-            X = X.to_numpy(np.float32, na_value=np.nan)
+            X = self._encode(X)
         is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf"
         rows = X.astype(np.float32, copy=False) if is_plain else as_matrix(X, np.float32)
         check_shape(rows, self.n_features)
@@ -103,14 +101,20 @@ class XGBoost(Additive):
             return rows
         return np.where(rows == np.float32(self._missing), np.float32(np.nan), rows)
 
-    def _has_categories(self, X: Any) -> bool:
-        found = category_columns(X)
-        if differing := sorted(set(found) ^ set(self._categorical)):
+    def _encode(self, X: Any) -> Rows:
+        check_shape(X, self.n_features)
+        if self.feature_names is not None:
+            check_names(list(map(_column_name, X.columns)), self.feature_names.tolist())
+        places = category_columns(X)
+        if differing := sorted({*places} - {*self._categorical} | {*self._named} - {*places}):
             raise ValueError(
                 f"the columns {list_labels(X.columns[differing].tolist())} must have the dtype "
                 "'category' if, and only if, they had it in training"
             )
-        return bool(found)
+        codes = {
+            place: training_codes(X.iloc[:, place], self._named.get(place)) for place in places
+        }
+        return as_array(X, codes, np.float32)
 
     def leaves(self, rows: Rows) -> Ints:
         if isinstance(rows, np.ndarray) and not self._splits_categories:
