@@ -1,19 +1,29 @@
+import csv
+import io
 from datetime import datetime
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from belieftrees.io import _delimited
 from belieftrees.io._numbers import parse_number
 from belieftrees.io._sheet import Sheet, as_cells
+from belieftrees.io._spans import split_columns
 from belieftrees.io._table import read_dataset
 from tests.support import shared_file
 
 CLEAN = "size,load,site,class\n1.5,1200.5,Orléans,NA\n2.25,-3,Köln,007\n0.125,40,Köln,7\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture(params=["plain", "compiled"])
+def either_reader(request, monkeypatch):
+    if request.param == "compiled":
+        monkeypatch.setattr(_delimited, "_LONGEST_PLAIN_TEXT", 0)
 
 
 def read(tmp_path, content, *args, **options):
@@ -63,6 +73,7 @@ VARIATIONS = {
 
 @pytest.mark.parametrize("target", ["class", None])
 @pytest.mark.parametrize("content", VARIATIONS.values(), ids=VARIATIONS)
+@pytest.mark.usefixtures("either_reader")
 def test_ordinary_variations_read_alike(tmp_path, content, target):
     assert_is_clean(*read(tmp_path, content, target))
 
@@ -103,11 +114,13 @@ def test_an_encoding_can_be_named(tmp_path):
         (b"\xd0\xcf\x11\xe0", "xls"),
     ],
 )
+@pytest.mark.usefixtures("either_reader")
 def test_faults_are_named(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, content)
 
 
+@pytest.mark.usefixtures("either_reader")
 def test_the_table_or_the_user_settles_an_ambiguous_number(tmp_path):
     def first(content, **options):
         return read(tmp_path, content, **options)[0]["x"][0]
@@ -119,6 +132,7 @@ def test_the_table_or_the_user_settles_an_ambiguous_number(tmp_path):
     assert first("x;class\n1,500;a\n", decimal=",") == 1.5
 
 
+@pytest.mark.usefixtures("either_reader")
 def test_missing_values_and_chosen_columns(tmp_path):
     content = "id,x,zip,site,class\n1,?,01,,a\n2,NA,02,NA,b\n3,,02,n,a\n4,2,A1,n,b\n"
     X, _ = read(tmp_path, content, ignore=["ID"], text=["zip"])
@@ -141,7 +155,8 @@ def test_an_exported_index_and_a_slip_draw_warnings(tmp_path):
 )
 def test_what_is_not_a_number(cell):
     assert parse_number(cell, ".") is None
-    assert np.isnan(Sheet("t", ["x"], [as_cells([cell])], str).numbers(0).values[0])
+    for columns in [as_cells([cell])], split_columns(f"{cell}\n", ";", 1):
+        assert np.isnan(Sheet("t", ["x"], columns, str).numbers(0).values[0])
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(["", "%"]), st.booleans())
@@ -151,6 +166,29 @@ def test_the_bulk_conversion_agrees_with_exact_parsing(value, unit, comma):
     expected = Fraction(repr(value)) / (100 if unit else 1)
     assert (numbers.values[0], numbers.exact(0)) == (float(expected), expected)
     assert np.isnan(numbers.values[1])
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from([*'aé1 ,,\n"', '""', ',"', '",']), max_size=14).map("".join))
+def test_the_compiled_reader_splits_as_csv_does_or_declines(text):
+    records = list(csv.reader(io.StringIO(text + "\n"), skipinitialspace=True))
+    columns = split_columns(text + "\n", ",", 16)
+    if columns is None:
+        assert '"' in text
+    else:
+        found = [list(row) for row in zip(*columns, strict=True)]
+        assert found == [record + [""] * (16 - len(record)) for record in records]
+
+
+def test_the_compiled_reader_rounds_as_float_does_and_tells_cells_apart():
+    rng = np.random.default_rng(0)
+    values = (rng.normal(size=20_000) * 10.0 ** rng.integers(-8, 19, 20_000)).tolist()
+    cells = [form.format(v) for form in ("{!r}", "{:.4f}", "{:.18g}", "{:.3E}") for v in values]
+    cells += [f"{2**53 + odd}.0" for odd in (1, 3)] + ["1e-5", "5.", ".5", "007"]
+    sheet = Sheet("t", ["x"], split_columns("\n".join([*cells, ""]), ",", 1), str)
+    assert sheet.numbers(0).values.tolist() == list(map(float, cells))
+    codes, labels = sheet.labels(0)
+    assert (labels[codes].tolist(), labels.tolist()) == (cells, list(dict.fromkeys(cells)))
 
 
 def test_workbooks(tmp_path):
@@ -177,6 +215,7 @@ def test_workbooks(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["platooning.txt", "spectrometer.csv", "forest.csv", "vowel.csv"])
+@pytest.mark.usefixtures("either_reader")
 def test_published_data_reads_as_in_pandas(name):
     path = shared_file(f"data/{name}")
     X, y = read_dataset(path)

@@ -15,10 +15,7 @@ from belieftrees._progress import progress
 from belieftrees._types import Floats, Ints
 from belieftrees.adapters import CautiousForestClassifier
 from belieftrees.metrics import _hits, _report
-from belieftrees_adapters._rules import RULES
-
-# These rules learn from held-out rows, so one fit does not serve them all.
-_CALIBRATED_RULES = ("auto", "conformal")
+from belieftrees_adapters._rules import CALIBRATED_RULES, RULES
 
 
 def cross_validate_rules(
@@ -64,7 +61,7 @@ def _score_fold(
 ) -> dict[str, dict[str, float]]:
     reports, shared = {}, None
     for rule in rules:
-        if rule in _CALIBRATED_RULES:
+        if rule in CALIBRATED_RULES:  # These learn from unseen rows, so they need their own fit.
             fitted = clone(model).set_params(rule=rule).fit(X[train], y[train])
         else:
             shared = clone(model).fit(X[train], y[train]) if shared is None else shared

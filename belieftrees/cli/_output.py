@@ -1,6 +1,7 @@
 """Results by column, written as a table, CSV or JSON. Each is quick on a million cases."""
 
 import argparse
+import io
 import json
 import re
 import sys
@@ -54,6 +55,8 @@ def write(text: str, options: argparse.Namespace) -> None:
         with replacing(options.output) as file:
             file.write(f"{text}\n".encode("utf-8-sig" if marked else "utf-8"))
         return
+    if chosen_format(options) == "csv" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Escapes would change the data.
     encoding = sys.stdout.encoding or "utf-8"
     for sign, plain in _IN_ASCII.items():
         if sign in text and not sign.encode(encoding, "ignore"):

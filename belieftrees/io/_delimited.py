@@ -1,18 +1,25 @@
 """Text tables: cells separated by commas, semicolons or tabs."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, filterfalse, islice
+
+import numpy as np
 
 from belieftrees.io._header import build_sheet, find_header, named_header, unnamed_cell
-from belieftrees.io._sheet import SAMPLE_ROWS, Cells, Sheet, as_cells, is_blank
+from belieftrees.io._sheet import SAMPLE_ROWS, Column, Sheet, is_blank
+from belieftrees.io._spans import split_columns
 
 # In a tie the earlier wins: a comma may be a decimal mark, and the others are rarely in a cell.
 _SEPARATORS = ("\t", ";", ",")
 
+# A longer text is worth loading the compiled reader for.
+_LONGEST_PLAIN_TEXT = 4_000_000
+
+_HEAD = re.compile(rf"(?:.*\n){{0,{SAMPLE_ROWS}}}")
 _CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _BARE_BRACES = re.compile(r'\{(?<!"\{)[^{}"\n]*,')
 _QUOTED_OR_BRACED = re.compile(r'"[^"]*"|(?<![^,\n]) *(\{[^{}"\n]*\}) *(?![^,\n])')
@@ -32,17 +39,19 @@ def read_delimited(
         )
     if text.startswith("```"):
         text = _CODE_FENCE.sub("", text)
+    text = text if text.endswith("\n") else text + "\n"
 
-    braced = _quote_braces(text)
-    readings = [_Reading(name, braced if mark == "," else text, mark) for mark in _SEPARATORS]
-    reading = max(readings, key=lambda reading: reading.fit(expected))
+    head = next(_HEAD.finditer(text))[0]
+    trials = [_Reading(name, head, separator) for separator in _SEPARATORS]
+    reading = _Reading(name, text, max(trials, key=lambda trial: trial.fit(expected)).separator)
     header = find_header(reading.sample, expected)
+    columns = reading.columns()
     if header is None:
-        raise ValueError(f"{name}: the file is empty")
+        raise ValueError(f"{name}: the file is empty, or its first {SAMPLE_ROWS} lines are")
     return build_sheet(
         name,
         reading.sample[header],
-        reading.columns_below(header),
+        [cells[header + 1 :] for cells in columns],
         lambda row: f"line {reading.line_of(header + 1 + row)}",
         decimal,
     )
@@ -68,30 +77,31 @@ def _quote_braces(text: str) -> str:
 
 
 class _Reading:
-    """A text split by one separator. pandas reads the bulk, and `csv` finds lines for messages."""
+    """A text that ends with a newline, split by one separator."""
 
     def __init__(self, name: str, text: str, separator: str) -> None:
-        self._name, self._text, self._separator = name, text, separator
+        self._name, self.separator = name, separator
+        self._text = _quote_braces(text) if separator == "," else text
         self.sample: list[list[str]] = []
-        try:
-            self.sample.extend(record for _, record in islice(self._records(), SAMPLE_ROWS))
-        except ValueError:  # Under the right separator, the full reading reports it.
-            self.sample.append([])
+        with suppress(ValueError):  # Under the right separator, the full reading reports it.
+            for _, record in islice(self._records(), SAMPLE_ROWS):
+                self.sample.append(record)
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Yield each record with the line on which it starts."""
-        lines = (found[0] for found in re.finditer(r".*\n|.+", self._text))
-        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+        lines = (found[0] for found in re.finditer(r".*\n", self._text))
+        # An open quotation swallows the last line, which no text can hold.
+        reader = csv.reader(chain(lines, ["\0"]), delimiter=self.separator, skipinitialspace=True)
         line = 1
-        try:
+        with suppress(csv.Error):
             for record in reader:
+                if record == ["\0"] and reader.line_num == line:
+                    return
+                if record and record[-1].endswith("\0"):
+                    break
                 yield line, record
                 line = reader.line_num + 1
-        except csv.Error:
-            raise self._open_quote(line) from None
-
-    def _open_quote(self, line: int) -> ValueError:
-        return ValueError(f"{self._name}, line {line}: a quotation mark is never closed")
+        raise ValueError(f"{self._name}, line {line}: a quotation mark is never closed")
 
     def line_of(self, record: int) -> int:
         return next(islice(self._records(), record, None))[0]
@@ -102,32 +112,18 @@ class _Reading:
         named = named_header(self.sample, expected) is not None
         return named and bool(widths), max(widths.values(), default=0)
 
-    def columns_below(self, header: int) -> list[Cells]:
-        import pandas as pd
-
-        width = max(map(len, self.sample))
-        try:
-            table = pd.read_csv(
-                io.BytesIO(self._text.encode()),
-                sep=self._separator,
-                names=range(width),
-                dtype=object,
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-        except pd.errors.ParserError as error:
-            return self._ragged_columns(header, width, "EOF inside string" in str(error))
-        return [table[column].to_numpy()[header + 1 :] for column in table]
-
-    def _ragged_columns(self, header: int, width: int, open_quote: bool) -> list[Cells]:
-        """Read what pandas refused: spare separators are harmless, and spare cells are not."""
+    def columns(self) -> Sequence[Column]:
+        """Return every record. Past the sample's width, spare separators are harmless."""
+        width = max(map(len, self.sample), default=0)
+        if len(self._text) > _LONGEST_PLAIN_TEXT and (
+            spans := split_columns(self._text, self.separator, width)
+        ):
+            return spans
         rows = []
         for line, record in self._records():
-            for cell in record[width:]:
-                if not is_blank(cell):
+            if len(record) != width:
+                for cell in filterfalse(is_blank, record[width:]):
                     raise ValueError(f"{self._name}, line {line}: {unnamed_cell(cell)}")
-            rows.append(record[:width] + [""] * (width - len(record)))
-        if open_quote:
-            raise self._open_quote(line)
-        return [as_cells([row[column] for row in rows[header + 1 :]]) for column in range(width)]
+                record = record[:width] + [""] * (width - len(record))
+            rows.append(record)
+        return list(np.array(rows, object).T)

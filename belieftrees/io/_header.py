@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from belieftrees._types import Bools
-from belieftrees.io._labels import clean, fold
+from belieftrees.io._labels import clean, fold, fold_all
 from belieftrees.io._numbers import is_number
-from belieftrees.io._sheet import Cells, Sheet, blanks, is_blank
+from belieftrees.io._sheet import Column, Sheet, blanks, is_blank
 
 Record: TypeAlias = Sequence[Any]
 
@@ -20,8 +20,8 @@ _TOTALS = frozenset(["total", "totals", "sum", "grand total"])
 
 def named_header(records: Sequence[Record], expected: Collection[str]) -> int | None:
     """Return the first record that holds all the expected column names."""
-    wanted = set(map(fold, expected))
-    holding = (at for at, record in enumerate(records) if wanted <= set(map(fold, record)))
+    wanted = set(fold_all(expected))
+    holding = (at for at, record in enumerate(records) if wanted <= set(fold_all(record)))
     return next(holding, None) if wanted else None
 
 
@@ -62,7 +62,7 @@ def find_header(records: Sequence[Record], expected: Collection[str]) -> int | N
 def build_sheet(
     name: str,
     header: Record,
-    columns: Sequence[Cells],
+    columns: Sequence[Column],
     place: Callable[[int], str],
     decimal: str | None,
 ) -> Sheet:
@@ -93,7 +93,7 @@ def unnamed_cell(cell: object) -> str:
     )
 
 
-def _filled_rows(columns: Sequence[Cells]) -> Bools:
+def _filled_rows(columns: Sequence[Column]) -> Bools:
     blank = np.flatnonzero(blanks(columns[0]))
     for cells in columns[1:]:
         blank = blank[blanks(cells[blank])]

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
-_ZERO_DECIMALS = re.compile(r"(?<=\d)[.,]0+$")
+_ZERO_DECIMALS = re.compile(r"[.,](?<=\d[.,])0+(?=\x00)")
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 
 
@@ -18,17 +18,35 @@ def clean(cell: Any) -> Any:
     return cell.strip()
 
 
+def clean_all(cells: list[Any]) -> list[Any]:
+    try:
+        if all(map(str.isascii, cells)):
+            return [cell.strip() if type(cell) is str else cell for cell in cells]
+    except TypeError:
+        pass
+    return list(map(clean, cells))
+
+
 def fold(label: object) -> str:
     """Return what is left of a name when case, spacing and a closing period are set aside."""
-    text = unicodedata.normalize("NFKC", str(label)).casefold()
-    text = " ".join(text.replace("_", " ").split()).removesuffix(".")
-    return _ZERO_DECIMALS.sub("", text) if text.endswith("0") else text
+    return fold_all([label])[0]
 
 
-def look_alikes(labels: Iterable[Any]) -> list[tuple[Any, Any]]:
+def fold_all(labels: Iterable[object]) -> list[str]:
+    """Fold many names as one text, which is several times faster than one by one."""
+    text = "\0".join(["", *(str(label).replace("\0", " ") for label in labels), ""])
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
+    text = text.replace(" \0", "\0").replace("\0 ", "\0").replace(".\0", "\0")
+    return _ZERO_DECIMALS.sub("", text).split("\0")[1:-1]
+
+
+def look_alikes(labels: Collection[Any]) -> list[tuple[Any, Any]]:
     """Return the pairs among distinct labels that may be one label, spelt two ways."""
+    folded = fold_all(labels)
+    if len(set(folded)) == len(folded):
+        return []
     first: dict[str, Any] = {}
-    pairs = ((first.setdefault(fold(label), label), label) for label in labels)
+    pairs = zip(map(first.setdefault, folded, labels), labels, strict=True)
     return [(earlier, label) for earlier, label in pairs if earlier is not label]
 
 

@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 
 from belieftrees._types import Bools, Floats, Ints
 from belieftrees.frame import list_labels
-from belieftrees.io._labels import Matcher, clean
+from belieftrees.io._labels import Matcher, clean, clean_all
 from belieftrees.io._numbers import MARKS, StoredNumber, evident_marks, parse_number
+from belieftrees.io._spans import Spans
 
 Cells: TypeAlias = NDArray[np.object_]
+Column: TypeAlias = Cells | Spans
 
 # The rows that show how a table is laid out and how it writes its numbers.
 SAMPLE_ROWS = 200
@@ -24,12 +26,14 @@ SAMPLE_ROWS = 200
 _DATE = re.compile(r"\d+([-./])\d+\1\d+|\d+[-. ]+[^\W\d]{3}$|[^\W\d]{3}[-. ]\d+$")
 
 
-def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
-    """Return where each value stands among the distinct ones, and those in order of appearance."""
-    import pandas as pd
-
-    codes, distinct = pd.factorize(values)
-    return codes, distinct
+def factorize(cells: Column) -> tuple[Ints, Cells]:
+    """Return where each cell stands among the distinct ones, and those in order of appearance."""
+    if isinstance(cells, Spans):
+        return cells.factorize()
+    written = cells.tolist()
+    code_of = {cell: code for code, cell in enumerate(dict.fromkeys(written))}
+    codes = np.fromiter(map(code_of.__getitem__, written), np.intp, len(written))
+    return codes, as_cells(list(code_of))
 
 
 def as_cells(values: list[Any]) -> Cells:
@@ -40,11 +44,12 @@ def is_blank(cell: object) -> bool:
     return isinstance(cell, str) and not clean(cell)
 
 
-def blanks(cells: Cells) -> Bools:
-    blank = {cell for cell in set(cells.tolist()) if is_blank(cell)}
-    if not blank:
-        return np.zeros(len(cells), np.bool_)
-    return np.fromiter(map(blank.__contains__, cells.tolist()), np.bool_, len(cells))
+def blanks(cells: Column) -> Bools:
+    rows = cells.maybe_blank() if isinstance(cells, Spans) else slice(None)
+    codes, distinct = factorize(cells[rows])
+    found = np.zeros(len(cells), np.bool_)
+    found[rows] = (as_cells(clean_all(distinct.tolist())) == "")[codes]
+    return found
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class Sheet:
 
     name: str
     header: list[Any]
-    columns: list[Cells]
+    columns: list[Column]
     place: Callable[[int], str]
     decimal: str | None = None
     _numbers: dict[int, Numbers] = field(default_factory=dict)
@@ -96,8 +101,11 @@ class Sheet:
     def labels(self, column: int) -> tuple[Ints, Cells]:
         """Return where each row stands among a column's distinct labels, and those labels."""
         codes, written = factorize(self.columns[column])
-        merged, labels = factorize(as_cells([clean(cell) for cell in written]))
-        return (codes if len(labels) == len(written) else merged[codes]), labels
+        cleaned = clean_all(written.tolist())
+        if cleaned == written.tolist():
+            return codes, written
+        merged, labels = factorize(as_cells(cleaned))
+        return merged[codes], labels
 
     def numbers(self, column: int) -> Numbers:
         if column not in self._numbers:
@@ -107,7 +115,7 @@ class Sheet:
     def _read_numbers(self, column: int) -> Numbers:
         cells = self.columns[column]
         mark = self.decimal or ("," if self._marks == {","} else ".")
-        values = _plain_floats(cells, mark)
+        values = _bulk_floats(cells, mark)
         if values is not None:
             return Numbers(values, False, lambda row: _exact(parse_number(cells[row], mark)))
         codes, distinct = factorize(cells)
@@ -159,8 +167,20 @@ class Sheet:
         return parsed
 
 
+def _bulk_floats(cells: Column, mark: str) -> Floats | None:
+    """Convert a column if it holds only ordinary numbers and blanks: far faster than parsing."""
+    if not isinstance(cells, Spans):
+        return _plain_floats(cells, mark)
+    values = cells.decimals(mark)
+    others = np.flatnonzero(np.isnan(values) & (cells.ends > cells.starts))
+    codes, distinct = cells[others].factorize()
+    if (rest := _plain_floats(distinct, mark)) is None:
+        return None
+    values[others] = rest[codes]
+    return values
+
+
 def _plain_floats(cells: Cells, mark: str) -> Floats | None:
-    """Convert a column of ordinary numbers and blanks in bulk, which is far faster than parsing."""
     filled = cells != ""
     written = cells if filled.all() else cells[filled]
     values = np.full(len(cells), np.nan)
@@ -170,7 +190,7 @@ def _plain_floats(cells: Cells, mark: str) -> Floats | None:
             text = "\0".join(written.tolist())
             if "_" in text or (mark == "," and "." in text):
                 return None
-            if mark == "," or "%" in text:
+            if text and (mark == "," or "%" in text):
                 written = as_cells(text.replace(mark, ".").replace("%", "e-2").split("\0"))
         elif not kinds <= {int, float}:
             return None
