@@ -105,6 +105,15 @@ class Ensemble(ABC):
     def probabilities(self, rows: Rows) -> Floats:
         """Return the model's own class probabilities, shaped (rows, classes)."""
 
+    def trace(self, rows: Rows) -> NDArray[Any]:
+        """Return numbers that are equal for rows which the trees cannot tell apart."""
+        return self.leaves(rows)
+
+    @property
+    def leaves_per_row(self) -> int:
+        """The work that a row costs, by which batches are cut up and shared among threads."""
+        return len(self.trees)
+
     def stored_counts(self) -> Counts:
         """Return the training rows of each class in each leaf, or raise `MissingCountsError`."""
         raise MissingCountsError("this kind of model stores no class counts")

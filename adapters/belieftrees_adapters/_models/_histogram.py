@@ -44,6 +44,14 @@ class HistGradientBoosting(Boosted):
     def leaves(self, rows: Rows) -> Ints:
         raise TypeError(_HIDDEN)
 
+    def trace(self, rows: Rows) -> Floats:
+        return self.probabilities(rows)
+
+    @property
+    def leaves_per_row(self) -> int:
+        # Large batches: each costs a Python call per tree, and the model has threads of its own.
+        return 10
+
     def validate(self, X: Any) -> Rows:
         rows = X if is_data_frame(X) else check_array(X, dtype=None, ensure_all_finite=False)
         check_shape(rows, self.n_features)

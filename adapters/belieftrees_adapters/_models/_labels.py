@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
+from sklearn.utils.validation import column_or_1d
 
 from belieftrees.frame import Frame, list_labels
 from belieftrees_adapters._ensemble import Ensemble, take
@@ -31,6 +32,14 @@ def name_classes(ensemble: Ensemble, names: Any) -> None:
             f"{len(own)} classes; name every class, in the model's order"
         )
     ensemble.classes = np.array(labels, None if len(set(map(type, labels))) == 1 else object)
+
+
+def in_named_classes(y: Any, classes: NDArray[Any]) -> Any:
+    """With `classes=`, y may still hold the codes of training, if no name looks like a code."""
+    codes, given = set(range(len(classes))), column_or_1d(y)
+    if codes.isdisjoint(classes.tolist()) and codes.issuperset(given.tolist()):
+        return classes[given.astype(np.intp)]
+    return y
 
 
 def infer_classes(ensemble: Ensemble, seen: NDArray[Any]) -> None:
