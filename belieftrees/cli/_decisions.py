@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from belieftrees._bits import pack
-from belieftrees._columns import as_sparse
-from belieftrees._types import Bools, Floats, Ints
+from belieftrees._bits import distinct_rows, pack
+from belieftrees._types import Bools, Floats, Ints, Words
 from belieftrees.array import MassArray
 from belieftrees.cli._output import Column
 from belieftrees.decision import Acts, best_set, best_sets, choose
@@ -76,15 +75,21 @@ def _decide(masses: MassArray, policy: Policy) -> dict[str, Floats | SetArray]:
 
 def _with_support(title: str, sets: SetArray, masses: MassArray) -> dict[str, Floats | SetArray]:
     """Add the belief and the plausibility of each row's own set."""
-    values = as_sparse(masses._values)
-    rows = np.repeat(np.arange(len(masses)), np.diff(values.indptr))
-    focal, chosen = masses._subsets.words[values.indices], pack(np.asarray(sets))[rows]
+    values, words, chosen = masses._values, masses._subsets.words, pack(np.asarray(sets))
+    if isinstance(values, np.ndarray):
+        distinct, codes = distinct_rows(chosen)
+        tests = _inside_and_meeting(words, distinct[:, None])
+        sums = [np.einsum("ij,ij->i", values, counts[codes]) for counts in tests]
+    else:
+        rows = np.repeat(np.arange(len(masses)), np.diff(values.indptr))
+        tests = _inside_and_meeting(words[values.indices], chosen[rows])
+        sums = [np.bincount(rows, values.data * counts, len(masses)) for counts in tests]
+    return {title: sets, "bel": np.minimum(sums[0], 1.0), "pl": np.minimum(sums[1], 1.0)}
+
+
+def _inside_and_meeting(focal: Words, chosen: Words) -> tuple[Any, Any]:
     shared = focal & chosen
-
-    def total(counts: Any) -> Floats:
-        return np.minimum(np.bincount(rows, values.data * counts, len(masses)), 1.0)
-
-    return {title: sets, "bel": total((shared == focal).all(1)), "pl": total(shared.any(1))}
+    return (shared == focal).all(axis=-1), shared.any(axis=-1)
 
 
 def _padded(column: Floats | SetArray, decided: Bools) -> Floats | SetArray:

@@ -73,7 +73,7 @@ def as_table(columns: Columns) -> str:
         elif isinstance(column, list):
             cells = column
         else:
-            cells = _each_number(np.round(column, 4) + 0.0, "{:.4f}".format, "")
+            cells = _each_number(np.round(column, 4) + 0.0, "%.4f", "")
         padded.append(_padded([title, *cells], right=isinstance(column, np.ndarray)))
     return "\n".join(map(str.rstrip, map("  ".join, zip(*padded, strict=True))))
 
@@ -87,7 +87,7 @@ def as_csv(columns: Columns) -> str:
             special = _CSV_SPECIAL.search("\0" + "\0".join(column))
             cells.append(list(map(_csv_text, column)) if special else column)
         else:
-            cells.append(_each_number(column, "{:.12g}".format, ""))
+            cells.append(_each_number(column, "%.12g", ""))
     return "\n".join(map(",".join, [list(map(_csv_text, columns)), *zip(*cells, strict=True)]))
 
 
@@ -100,7 +100,7 @@ def as_json(columns: Columns) -> str:
         elif isinstance(column, list):
             cells.append(map(json.JSONEncoder().encode, column))
         else:
-            cells.append(_each_number(column, "{:.12g}".format, "null"))
+            cells.append(_each_number(column, "%.12g", "null"))
     line = "{{" + ", ".join(f"{json.dumps(title)}: {{}}" for title in columns) + "}}"
     return "[\n" + ",\n".join(map(line.format, *cells)) + "\n]"
 
@@ -120,9 +120,9 @@ def _each_set(sets: SetArray, show: Callable[[list[str]], str]) -> list[str]:
     return _repeated([show(labels[row].tolist()) for row in unpack(words, len(labels))], codes)
 
 
-def _each_number(values: Floats, show: Callable[[float], str], missing: str) -> list[str]:
+def _each_number(values: Floats, form: str, missing: str) -> list[str]:
     distinct, codes = np.unique(values, return_inverse=True)
-    shown = list(map(show, distinct.tolist()))
+    shown = (f"{form} " * len(distinct) % tuple(distinct.tolist())).split()  # One call is faster.
     if np.isnan(distinct[-1]):
         shown[-1] = missing
     return _repeated(shown, codes)

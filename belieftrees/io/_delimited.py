@@ -47,7 +47,8 @@ def read_delimited(
     header = find_header(reading.sample, expected)
     columns = reading.columns()
     if header is None:
-        raise ValueError(f"{name}: the file is empty, or its first {SAMPLE_ROWS} lines are")
+        problem = f"starts with {SAMPLE_ROWS} blank lines" if len(text) > len(head) else "is empty"
+        raise ValueError(f"{name}: the file {problem}")
     return build_sheet(
         name,
         reading.sample[header],

@@ -196,18 +196,26 @@ class Evidence:
 
     def _apply(self, rule: Callable[..., Any]) -> Iterator[tuple[Ints, Any]]:
         """Yield the cases that have equally many sources, and the rule's results for them."""
-        counts = np.diff(self._starts)
-        for count in np.unique(counts):
-            numbers = np.flatnonzero(counts == count)
-            if len(numbers) <= _FEW_CASES or self._opinions._exact_rows is not None:
+        for numbers, arrays in self._groups:
+            if arrays is None:
                 yield numbers, [self._apply_to_one(rule, number) for number in numbers.tolist()]
                 continue
-            firsts = self._starts[numbers]
             try:
-                result = rule(*(_take(self._opinions, firsts + at) for at in range(count)))
+                result = rule(*arrays)
             except ValueError as error:
                 raise self._located(error, numbers) from None
             yield numbers, result
+
+    @cached_property
+    def _groups(self) -> list[tuple[Ints, list[MassArray] | None]]:
+        """The cases by number of sources, with their first, second, ... masses as arrays."""
+        counts, groups = np.diff(self._starts), []
+        for count in np.unique(counts):
+            numbers = np.flatnonzero(counts == count)
+            one_by_one = len(numbers) <= _FEW_CASES or self._opinions._exact_rows is not None
+            arrays = (_take(self._opinions, self._starts[numbers] + at) for at in range(count))
+            groups.append((numbers, None if one_by_one else list(arrays)))
+        return groups
 
     def _apply_to_one(self, rule: Callable[..., Any], number: int) -> Any:
         rows = range(self._starts[number], self._starts[number + 1])
@@ -253,7 +261,8 @@ def _take(array: MassArray, rows: Ints) -> MassArray:
         used = np.flatnonzero(values.any(axis=0))
         values = values if len(used) == values.shape[1] else values[:, used]
     else:
-        used, columns = np.unique(values.indices, return_inverse=True)
+        is_used = np.bincount(values.indices) > 0
+        used, columns = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[values.indices]
         values = _columns.from_entries(values.indptr, columns, values.data, len(used))
     subsets = SubsetTable(chosen._subsets.words[used], len(array.frame))
     return MassArray._from_matrix(values, subsets, array.frame)

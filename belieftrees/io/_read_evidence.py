@@ -8,7 +8,7 @@ import numpy as np
 
 from belieftrees import _columns
 from belieftrees._assignment import _ROUNDING, Rest, _wrong_sum, check_rest, checked_masses
-from belieftrees._bits import SubsetTable, masks_to_words
+from belieftrees._bits import SubsetTable
 from belieftrees._checks import SUM_TOLERANCE
 from belieftrees._types import Floats
 from belieftrees.array import MassArray
@@ -68,15 +68,13 @@ def evidence_in(sheet: Sheet, frame: FrameLike | None, rest: Rest, exact: bool |
         for what, labels in (("cases", keys.cases), ("sources", keys.sources))
         for first, second in look_alikes(labels)[:1]
     ]
-    masses = _completed(keys, opinions, rest, doubts)
+    totals = _checked_totals(keys, opinions, rest, doubts)
     reliability = _reliability(keys, opinions)
-    exact_masses = None
+    masses = None
     if exact or (exact is None and (opinions.has_fractions or reliability.has_fractions)):
-        exact_masses = _in_fractions(keys, opinions, rest, reliability.exact, required=bool(exact))
-    if exact_masses is not None:
-        masses = exact_masses
-    elif (reliability.values < 1).any():
-        masses = masses.discount(reliability=reliability.values)
+        masses = _in_fractions(keys, opinions, rest, reliability.exact, required=bool(exact))
+    if masses is None:
+        masses = _in_floats(opinions, totals, rest, reliability.values)
 
     for doubt in doubts:
         warnings.warn(f"{sheet.name}: {doubt}", stacklevel=3)
@@ -85,11 +83,9 @@ def evidence_in(sheet: Sheet, frame: FrameLike | None, rest: Rest, exact: bool |
     return Evidence._adopt(masses, cases, sources, keys.case_of[rows], keys.source_of[rows])
 
 
-def _completed(keys: Keys, opinions: Opinions, rest: Rest, doubts: list[str]) -> MassArray:
-    """Make every opinion sum to 1."""
-    values, frame, n_labels = opinions.values, opinions.frame, len(opinions.frame)
+def _checked_totals(keys: Keys, opinions: Opinions, rest: Rest, doubts: list[str]) -> Floats:
     with np.errstate(over="ignore"):
-        totals: Floats = np.asarray(values.sum(axis=1))
+        totals: Floats = np.asarray(opinions.values.sum(axis=1))
     if rest == "rescale":
         wrong = (totals == 0) | np.isinf(totals)
     else:
@@ -98,14 +94,27 @@ def _completed(keys: Keys, opinions: Opinions, rest: Rest, doubts: list[str]) ->
         hints = "".join(f" ({doubt})" for doubt in doubts)
         hints += absent_columns(keys) if totals[opinion] >= 2 - SUM_TOLERANCE else ""
         raise keys.error(_wrong_sum(float(totals[opinion])) + hints, opinions.first_row(opinion))
+    return totals
 
-    if rest == "frame":
-        values = _columns.add_column(values, np.where(1 - totals > _ROUNDING, 1 - totals, 0))
-        words = masks_to_words([*opinions.masks, frame._full], n_labels)
-        return MassArray._from_matrix(*_columns.merge_columns(values, words, n_labels), frame)
+
+def _in_floats(opinions: Opinions, totals: Floats, rest: Rest, kept: Floats) -> MassArray:
+    """Complete and discount the masses in one pass."""
+    values, masks, frame = opinions.values, opinions.masks, opinions.frame
     if rest == "rescale":
         values = _columns.scale_rows(values, np.divide, totals)
-    return MassArray._from_matrix(values, SubsetTable.from_masks(opinions.masks, n_labels), frame)
+    missing = np.where(1 - totals > _ROUNDING, 1 - totals, 0) if rest == "frame" else 0
+    to_frame = 1 - kept + kept * missing
+    if to_frame.any():
+        values = _columns.scale_rows(values, np.multiply, kept)
+        if frame._full not in masks:
+            values, masks = _columns.add_column(values, to_frame), [*masks, frame._full]
+        elif isinstance(values, np.ndarray):
+            values[:, masks.index(frame._full)] += to_frame
+        else:
+            columns = np.full(len(kept), masks.index(frame._full))
+            added = _columns.from_entries(np.arange(len(kept) + 1), columns, to_frame, len(masks))
+            values = values + _columns.as_sparse(added)
+    return MassArray._from_matrix(values, SubsetTable.from_masks(masks, len(frame)), frame)
 
 
 def _reliability(keys: Keys, opinions: Opinions) -> Numbers:
