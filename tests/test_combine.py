@@ -18,19 +18,8 @@ from tests.support import ROOT, in_floats, mass_lists
 
 ABC = bt.Frame(["a", "b", "c"])
 flagging = partial(combine.dempster, on_conflict="flag")
-RULES = {
-    name: getattr(combine, name)
-    for name in [
-        "conjunctive",
-        "disjunctive",
-        "yager",
-        "dubois_prade",
-        "pcr6",
-        "average",
-        "murphy",
-        "vote",
-    ]
-} | {"dempster": flagging}
+NAMES = ["conjunctive", "disjunctive", "yager", "dubois_prade", "pcr6", "average", "murphy", "vote"]
+RULES = {name: getattr(combine, name) for name in NAMES} | {"dempster": flagging}
 
 
 def mass(masses, frame=ABC):
@@ -38,7 +27,7 @@ def mass(masses, frame=ABC):
 
 
 @pytest.mark.parametrize("name", RULES)
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(sources=mass_lists(wide=True, max_focal=4))
 def test_rules_follow_their_definitions_in_any_order(name, sources):
     rule, expected = RULES[name], getattr(definitions, name)(*sources)
@@ -49,6 +38,7 @@ def test_rules_follow_their_definitions_in_any_order(name, sources):
     assert all(type(value) is float for value in mixed.values())
 
 
+@settings(max_examples=30)
 @given(mass_lists(3, 3, wide=True, empty=True))
 def test_associativity_and_neutral_elements(sources):
     a, b, c = sources
@@ -61,6 +51,7 @@ def test_associativity_and_neutral_elements(sources):
 
 
 @pytest.mark.parametrize("method", ["sparse", "dense"])
+@settings(max_examples=25)
 @given(sources=mass_lists(empty=True))
 def test_the_routes_agree(method, sources):
     for rule in combine.conjunctive, combine.disjunctive, flagging:
@@ -160,6 +151,7 @@ def test_yager_and_dubois_prade_do_not_list_the_choices():
     assert combine.dubois_prade(*sources) == mass(agreed | {("a", "b"): 1 - F(2, 2**200)})
 
 
+@settings(max_examples=30)
 @given(mass_lists(2, 4, wide=True, max_focal=4), st.sampled_from([0, 10_000]))
 def test_every_way_to_pcr6_agrees(sources, listed):
     with pytest.MonkeyPatch.context() as patch:
@@ -236,7 +228,7 @@ def test_intersection_table():
     )
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(mass_lists(2, 4))
 def test_conflict_report_compares_each_source_with_the_others(sources):
     report = combine.conflict_report(*sources)

@@ -6,32 +6,28 @@ import pytest
 
 import belieftrees as bt
 from belieftrees import combine
-from belieftrees.combine import _fold, _limits, _pairs, _quasi_bayesian
+from belieftrees.combine import _fold, _limits, _pairs, _quasi_bayesian, _shared
 from tests.combination_definitions import assert_close, exactly, random_mass
 
 ABC = bt.Frame(["a", "b", "c"])
 N_ROWS = 12
 flagging = partial(combine.dempster, on_conflict="flag")
-RULES = {
-    name: getattr(combine, name)
-    for name in [
-        "conjunctive",
-        "disjunctive",
-        "yager",
-        "dubois_prade",
-        "pcr6",
-        "average",
-        "murphy",
-        "vote",
-    ]
-} | {"dempster": flagging, "cautious": combine.cautious}
+NAMES = ["conjunctive", "disjunctive", "yager", "dubois_prade", "pcr6", "average", "murphy", "vote"]
+RULES = {name: getattr(combine, name) for name in NAMES} | {
+    "dempster": flagging,
+    "cautious": combine.cautious,
+}
 
 
-@pytest.fixture(params=["numpy", "compiled"])
+@pytest.fixture(params=["shared", "numpy", "compiled"])
 def engine(request, monkeypatch):
     """Send small batches down the paths of large ones: kernels, and several chunks."""
     monkeypatch.setattr(_fold, "_CHUNK_MASSES", 40)
     monkeypatch.setattr(_quasi_bayesian, "_CHUNK_CELLS", 40)
+    monkeypatch.setattr(_shared, "_CHUNK_PRODUCTS", 0)
+    monkeypatch.setattr(_shared, "_FEWEST_ROWS", 5)
+    if request.param != "shared":
+        monkeypatch.setattr(_shared, "_MAX_PAIRS", 0)
     if request.param == "compiled":
         monkeypatch.setattr(_fold, "_COMPILED_MASSES", 0)
         monkeypatch.setattr(_quasi_bayesian, "_COMPILED_CELLS", 0)
@@ -75,6 +71,7 @@ def test_rows_get_what_single_masses_get(kinds, n_labels, engine):
 @pytest.mark.parametrize("method", ["sparse", "dense"])
 def test_large_steps_are_split_by_row(method, monkeypatch):
     monkeypatch.setattr(_pairs, "BLOCK", 30)
+    monkeypatch.setattr(_shared, "_MAX_PAIRS", 0)
     rng = np.random.default_rng(0)
     sources = [make_source("ragged", rng, bt.Frame(range(6))) for _ in range(4)]
     for actual, row in zip(flagging(*sources, method=method), rows_of(sources), strict=True):

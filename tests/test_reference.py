@@ -37,7 +37,7 @@ OPERATIONS = {name: getattr(bt.combine, name) for name in [*RULES, "conflict"]} 
     "weights": weights,
     "pignistic": lambda m: list(m.pignistic().values()),
     "plausibility_transform": lambda m: list(bt.transform.plausibility_probability(m).values()),
-    "jousselme": lambda a, b: bt.distances.jousselme(a, b),
+    "jousselme": bt.distances.jousselme,
     "discount": lambda m, rate: m.discount(reliability=1 - rate),
     "condition": lambda m, on: m.condition(on),
     "lower_expected_utility": bt.MassFunction.lower_expected_utility,

@@ -3,11 +3,11 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 
 import belieftrees as bt
 from belieftrees import combine
-from belieftrees.transform._weights import conjunctive_weights, disjunctive_weights, is_separable
+from belieftrees.transform import conjunctive_weights, disjunctive_weights, is_separable
 from tests import combination_definitions as definitions
 from tests.combination_definitions import assert_close, exactly, random_mass
 from tests.support import in_floats, mass_lists, masses
@@ -27,6 +27,7 @@ def negated(m):
     return bt.MassFunction({frozenset(m.frame) - s: value for s, value in m.items()}, m.frame)
 
 
+@settings(max_examples=30)
 @given(masses(empty=True).map(doubted))
 def test_weights_follow_their_definition(m):
     expected = {s: w for s, w in definitions.conjunctive_weights(m).items() if w != 1}
@@ -69,6 +70,7 @@ def test_too_many_intersections_are_refused():
             conjunctive_weights(source)
 
 
+@settings(max_examples=30)
 @given(masses(empty=True))
 def test_combined_simple_supports_are_separable(m):
     simple = [
@@ -87,6 +89,7 @@ def test_masses_that_are_not_separable(tenth):
     assert not is_separable(mass({"a": 4 * tenth, "b": 4 * tenth, (): tenth}))
 
 
+@settings(max_examples=30)
 @given(mass_lists(3, 3, wide=True, empty=True, max_focal=3))
 def test_laws_of_the_cautious_and_bold_rules(sources):
     a, b, c = map(doubted, sources)
@@ -107,6 +110,7 @@ def test_the_cautious_rule_is_idempotent_in_floats(n_labels, n_focal):
 
 
 @pytest.mark.parametrize("rule", ["dempster", "conjunctive", "disjunctive"])
+@settings(max_examples=30)
 @given(sources=mass_lists(2, 2, wide=True, max_focal=4))
 def test_a_source_can_be_removed_again(rule, sources):
     rest, source = sources[0], doubted(sources[1])

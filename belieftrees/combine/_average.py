@@ -1,5 +1,8 @@
 """Rules that pool the sources instead of intersecting them: the average, Murphy's and the vote."""
 
+# A rule's second overload is for sources among which there is an array, which types cannot say.
+# mypy: disable-error-code="overload-overlap"
+
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from fractions import Fraction

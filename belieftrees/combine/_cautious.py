@@ -1,5 +1,8 @@
 """Rules that compare or divide the sources' components: cautious, bold, and taking a source out."""
 
+# A rule's second overload is for sources among which there is an array, which types cannot say.
+# mypy: disable-error-code="overload-overlap"
+
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -9,7 +12,7 @@ import numpy as np
 
 from belieftrees._checks import SUM_TOLERANCE, check_choice
 from belieftrees._columns import as_dense
-from belieftrees._types import Floats, Ints, Words
+from belieftrees._types import Floats, Ints
 from belieftrees.array import MassArray
 from belieftrees.combine._entries import Entries, to_array
 from belieftrees.combine._grouping import grouped
@@ -23,6 +26,7 @@ from belieftrees.combine._sources import (
     negated,
     row_by_row,
     row_chunks,
+    stored_subsets,
 )
 from belieftrees.errors import WorkLimitError
 from belieftrees.mass import MassFunction
@@ -190,10 +194,7 @@ def _on_lattice(
 
 def _joint_lattice(sources: Sources) -> tuple[Lattice, list[Ints]]:
     """Return the lattice, and where each source's subsets stand in it."""
-    tables: list[Words] = [
-        source._subsets.words if isinstance(source, MassArray) else source._arrays()[0]
-        for source in sources
-    ]
+    tables = [stored_subsets(source) for source in sources]
     words, ranks = grouped(np.concatenate(tables))
     lattice = lattice_of(words, len(sources[0].frame))
     ends = np.cumsum([len(table) for table in tables])
@@ -205,8 +206,10 @@ def _spread(
 ) -> Iterator[Floats]:
     for source, own in zip(sources, places, strict=True):
         masses = np.zeros((rows.stop - rows.start, len(lattice)))
-        is_array = isinstance(source, MassArray)
-        masses[:, own] = as_dense(source._values[rows]) if is_array else source._arrays()[1]
+        if isinstance(source, MassArray):
+            masses[:, own] = as_dense(source._values[rows])
+        else:
+            masses[:, own] = source._arrays()[1]
         yield masses
 
 

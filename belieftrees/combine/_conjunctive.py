@@ -1,5 +1,8 @@
 """Rules that multiply the masses of independent sources, and differ in where a product goes."""
 
+# A rule's second overload is for sources among which there is an array, which types cannot say.
+# mypy: disable-error-code="overload-overlap"
+
 from typing import Literal, TypeAlias, overload
 
 import numpy as np

@@ -1,6 +1,7 @@
 """Rows of float masses on their way through a rule, in a form that cannot underflow."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,12 @@ def times_power_of_two(values: Floats, exponents: Ints) -> Floats:
     return scaled
 
 
+def is_safe(values: Floats) -> bool:
+    return bool(
+        values.min() >= SMALLEST_SAFE or not ((values < SMALLEST_SAFE) & (values > 0)).any()
+    )
+
+
 def mean_width(source: Source) -> float:
     """Return how many masses are stored for a row."""
     return len(source) if isinstance(source, MassFunction) else source._values.size / len(source)
@@ -34,7 +41,8 @@ class Entries(NamedTuple):
     """Row r holds the entries from `starts[r]` up to `starts[r + 1]`, at least one.
 
     Entry i gives the subset `words[columns[i]]` the mass `values[i] * 2**exponents[i]`, which may
-    be 0. The exponents are None for as long as plain floats are safe.
+    be 0. The exponents are None for as long as plain floats are safe. Finished rows are
+    normalised, and known to hold no zero and no unused subset.
     """
 
     starts: Ints
@@ -42,6 +50,7 @@ class Entries(NamedTuple):
     values: Floats
     exponents: Ints | None
     words: Words
+    is_finished: bool = False
 
     @classmethod
     def of(cls, source: Source, rows: slice) -> "Entries":
@@ -55,14 +64,14 @@ class Entries(NamedTuple):
             return cls.shared(matrix[rows], words)
         starts = matrix.indptr[rows.start : rows.stop + 1].astype(np.intp)
         span = slice(starts[0], starts[-1])
-        columns = matrix.indices[span].astype(np.intp, copy=False)
-        return cls(starts - starts[0], columns, matrix.data[span], None, words)
+        return cls(starts - starts[0], matrix.indices[span], matrix.data[span], None, words)
 
     @classmethod
     def shared(cls, matrix: Floats, words: Words, exponents: Ints | None = None) -> "Entries":
         """Take a (rows, subsets) matrix."""
         n_rows, width = matrix.shape
-        starts, columns = np.arange(0, matrix.size + 1, width), np.tile(np.arange(width), n_rows)
+        starts = np.arange(0, matrix.size + 1, width)
+        columns = np.tile(np.arange(width, dtype=np.int32), n_rows)
         return cls(starts, columns, matrix.ravel(), exponents, words)
 
     @classmethod
@@ -109,10 +118,20 @@ class Entries(NamedTuple):
         return self._selected(slice(starts[0], starts[-1]), starts - starts[0])
 
     def without_zeros(self) -> "Entries":
-        if self.values.min() > 0:
+        if self.is_finished or self.values.min() > 0:
             return self
         kept = np.flatnonzero(self.values > 0)
         return self._selected(kept, np.searchsorted(kept, self.starts))
+
+    def without_unused_subsets(self) -> "Entries":
+        if self.is_finished:
+            return self
+        is_used = np.zeros(len(self.words), np.bool_)
+        is_used[self.columns] = True
+        if is_used.all():
+            return self
+        columns = (np.cumsum(is_used, dtype=np.int32) - 1)[self.columns]
+        return self._replace(columns=columns, words=self.words[is_used])
 
     def _selected(self, kept: slice | Ints, starts: Ints) -> "Entries":
         exponents = None if self.exponents is None else self.exponents[kept]
@@ -120,10 +139,9 @@ class Entries(NamedTuple):
 
     def safe(self) -> "Entries":
         """Return the same masses, with values that can be multiplied without underflow."""
-        values = self.values
-        if self.exponents is None and not ((values < SMALLEST_SAFE) & (values > 0)).any():
+        if self.exponents is None and is_safe(self.values):
             return self
-        mantissas, shifts = np.frexp(values)
+        mantissas, shifts = np.frexp(self.values)
         return self._replace(values=mantissas, exponents=self.powers() + shifts)
 
     def in_floats(self) -> "Entries":
@@ -133,8 +151,10 @@ class Entries(NamedTuple):
 
     def normalized(self) -> "Entries":
         """Drop the empty set and rescale, in floats. A row with nothing else keeps it, with 1."""
+        if self.is_finished:
+            return self
         firsts, widths = self.starts[:-1], self.widths
-        is_filled = self.words.any(axis=1)[self.columns]
+        is_filled = reduce(np.bitwise_or, self.words.T).astype(np.bool_)[self.columns]
         values = self.values * is_filled
         if self.exponents is not None:
             values, shifts = np.frexp(values)
@@ -158,22 +178,23 @@ def to_array(parts: Sequence[Entries], frame: Frame) -> MassArray:
     """Join ranges of rows that are in floats, over the subsets that have mass in some row."""
     from scipy.sparse import csr_array
 
-    parts = [part.without_zeros() for part in parts]
-    used = [np.flatnonzero(np.bincount(part.columns)) for part in parts]
-    tables = [part.words[own] for part, own in zip(parts, used, strict=True)]
-    words, places = grouped(np.concatenate(tables))
+    parts = [part.without_zeros().without_unused_subsets() for part in parts]
+    rows = parts[0] if len(parts) == 1 else _joined(parts)
+    shape = rows.n_rows, len(rows.words)
+    matrix: csr_array[np.float64] = csr_array(
+        (rows.values, rows.columns, rows.starts.astype(np.int32)), shape, np.float64
+    )
+    # A sparse matrix gets its own copy: SciPy may sort it in place, and a source may share it.
+    is_dense = shape[0] * shape[1] <= _columns._CELLS_PER_MASS * len(rows.values)
+    values = matrix.toarray() if is_dense else matrix.copy() if len(parts) == 1 else matrix
+    return MassArray._from_matrix(values, SubsetTable(rows.words, len(frame)), frame)
 
-    widths = np.concatenate([part.widths for part in parts])
-    starts = np.zeros(len(widths) + 1, np.int32)
-    np.cumsum(widths, out=starts[1:])
-    columns, filled = np.empty(starts[-1], np.int32), 0
-    for part, own in zip(parts, used, strict=True):
-        renumbered = np.zeros(own[-1] + 1, np.int32)
-        renumbered[own], places = places[: len(own)], places[len(own) :]
-        columns[filled : filled + len(part.columns)] = renumbered[part.columns]
-        filled += len(part.columns)
+
+def _joined(parts: Sequence[Entries]) -> Entries:
+    words, places = grouped(np.concatenate([part.words for part in parts]))
+    places = places.astype(np.int32)
+    tables = np.split(places, np.cumsum([len(part.words) for part in parts[:-1]]))
+    columns = [table[part.columns] for table, part in zip(tables, parts, strict=True)]
+    starts = np.cumsum(np.concatenate([[0], *(part.widths for part in parts)]))
     values = np.concatenate([part.values for part in parts])
-    matrix = csr_array((values, columns, starts), (len(widths), len(words)))
-    is_dense = len(widths) * len(words) <= _columns._CELLS_PER_MASS * len(values)
-    subsets = SubsetTable(words, len(frame))
-    return MassArray._from_matrix(matrix.toarray() if is_dense else matrix, subsets, frame)
+    return Entries(starts, np.concatenate(columns), values, None, words)

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 from belieftrees._checks import check_dense_size
 from belieftrees._rows import chunks
 from belieftrees.array import MassArray
-from belieftrees.combine import _commonality, _pairs, _quasi_bayesian
+from belieftrees.combine import _commonality, _pairs, _quasi_bayesian, _shared
 from belieftrees.combine._entries import SMALLEST_SAFE, Entries, mean_width, to_array
 from belieftrees.combine._limits import IN_FRACTIONS, check_batch_size
 from belieftrees.combine._sources import (
@@ -156,18 +156,22 @@ def _multiply_row(left: Entries, right: Entries, n_labels: int, method: Method) 
 def _intersect_arrays(sources: Sources, n_rows: int, method: Method, normalize: bool) -> MassArray:
     widths = [mean_width(source) for source in sources]
     compiled = n_rows * sum(widths) > _COMPILED_MASSES
+    if method != "dense" and _shared.suits(sources, compiled):
+        shared = _shared.combine(sources, n_rows, normalize)
+        if shared is not None:
+            return shared
     chunk_size = 1 if method == "dense" else int(_CHUNK_MASSES / max(widths))
     parts, n_masses = [], 0
     for rows in row_chunks(n_rows, chunk_size):
-        for part in _intersect_rows(sources, rows, method, compiled):
-            parts.append((part.normalized() if normalize else part.in_floats()).without_zeros())
+        for part in _intersect_rows(sources, rows, method, normalize, compiled):
+            parts.append(part.without_zeros())
             n_masses += len(parts[-1].values)
             check_batch_size(n_masses)
     return to_array(parts, sources[0].frame)
 
 
 def _intersect_rows(
-    sources: Sources, rows: slice, method: Method, compiled: bool
+    sources: Sources, rows: slice, method: Method, normalize: bool, compiled: bool
 ) -> Iterator[Entries]:
     """Yield the results in order, halving a range of rows whenever a step would be too large."""
     n_labels = len(sources[0].frame)
@@ -175,7 +179,7 @@ def _intersect_rows(
     while pending:
         first, combined, n_done = pending.pop()
         if n_done == len(sources):
-            yield combined
+            yield combined.normalized() if normalize else combined.in_floats()
             continue
         source = Entries.of(sources[n_done], slice(first, first + combined.n_rows))
         product: Entries | None
@@ -185,7 +189,10 @@ def _intersect_rows(
             except WorkLimitError as error:
                 raise WorkLimitError(f"row {first}: {error}") from None
         elif compiled:
-            product = _pairs.multiply_rows_compiled(combined.safe(), source.safe(), n_labels)
+            finish = normalize and n_done + 1 == len(sources)
+            product = _pairs.multiply_rows_compiled(
+                combined.safe(), source.safe(), n_labels, finish
+            )
         else:
             product = _pairs.multiply_rows(combined.safe(), source.safe())
         if product is not None:

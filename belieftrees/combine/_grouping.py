@@ -23,7 +23,7 @@ def grouped(words: Words) -> tuple[Words, Ints]:
             return _by_table(words[:, 0].view(np.int64), largest)
         if largest.bit_length() + position_bits <= 64:
             return _by_sorting(words, words[:, 0], position_bits)
-    return _by_sorting(words, _hashes(words) >> position_bits, position_bits)
+    return _by_sorting(words, _hashes(words) >> np.uint64(position_bits), position_bits)
 
 
 def _by_table(keys: Ints, largest: int) -> tuple[Words, Ints]:
@@ -46,10 +46,10 @@ def _hashes(words: Words) -> Words:
 
 def _by_sorting(words: Words, keys: Words, position_bits: int) -> tuple[Words, Ints]:
     # Sorting keys that carry their position is much faster than an argsort.
-    tagged = keys << position_bits | np.arange(len(words), dtype=np.uint64)
+    tagged = keys << np.uint64(position_bits) | np.arange(len(words), dtype=np.uint64)
     tagged.sort()
     order = (tagged & np.uint64((1 << position_bits) - 1)).view(np.int64)
-    keys = tagged >> position_bits
+    keys = tagged >> np.uint64(position_bits)
     is_new = _differs_from_previous(words.take(order, axis=0))
     if (clashes := is_new[1:] & (keys[1:] == keys[:-1])).any():
         shared = np.isin(keys, keys[1:][clashes])

@@ -6,10 +6,10 @@ from typing import TypeAlias
 import numpy as np
 
 from belieftrees._jit import kernel
-from belieftrees._types import Floats, Ints
+from belieftrees._types import Floats, Ints, Words
 
-# Starts, columns, values and exponents as in `Entries`, then a number for each column.
-Side: TypeAlias = tuple[Ints, Ints, Floats, Ints, Ints]
+# Starts, columns, values and exponents as in `Entries`, then the bitmask of each column.
+Side: TypeAlias = tuple[Ints, Ints, Floats, Ints, Words]
 
 # A term this many halvings below another adds nothing to it.
 _NEGLIGIBLE = 1000
@@ -24,70 +24,72 @@ _LIFT = 2.0**_LIFT_EXPONENT
 
 
 @kernel
-def _positive_entries(values: Floats, first: int, stop: int, found: Ints) -> int:
-    count = 0
-    for entry in range(first, stop):
-        found[count] = entry
-        count += int(values[entry] > 0)  # No branch: where the zeros fall cannot be predicted.
-    return count
+def multiply(left: Side, right: Side, n_subsets: int, capacity: int, normalize: bool) -> Side:
+    """The twin of `_pairs.multiply_rows`.
 
-
-@kernel
-def multiply(
-    left: Side, right: Side, plan: Ints, n_targets: int, capacity: int
-) -> tuple[Ints, Ints, Floats, Ints, Ints]:
-    """The twin of `_pairs.multiply_rows`. Return a side whose last item is each column's target.
-
-    Two keys meet in the target `plan[a + b]`, or in `a & b` if the plan is empty. The exponents
-    are empty for plain floats.
+    The exponents are empty for plain floats, and only those can be normalised here.
     """
-    our_starts, our_columns, our_values, our_exponents, our_keys = left
-    their_starts, their_columns, their_values, their_exponents, their_keys = right
-    has_plan, has_exponents = len(plan) > 0, len(our_exponents) > 0
-    starts, columns = np.zeros(len(our_starts), np.intp), np.empty(capacity, np.intp)
+    our_starts, our_columns, our_values, our_exponents, our_masks = left
+    their_starts, their_columns, their_values, their_exponents, their_masks = right
+    has_exponents = len(our_exponents) > 0
+    starts, columns = np.zeros(len(our_starts), np.intp), np.empty(capacity, np.int32)
     values, exponents = np.empty(capacity), np.empty(capacity * has_exponents, np.int64)
-    sums, powers = np.zeros(n_targets), np.empty(n_targets, np.int64)
-    touched, targets = np.empty(n_targets + 1, np.intp), np.empty(n_targets, np.intp)
-    column_after = np.zeros(n_targets, np.intp)  # 0 for a target that has no column yet.
-    ours, theirs = np.empty(len(our_keys), np.intp), np.empty(len(their_keys), np.intp)
+    sums, powers = np.zeros(n_subsets), np.empty(n_subsets, np.int64)
+    touched, masks = np.empty(n_subsets + 1, np.uint64), np.empty(n_subsets, np.uint64)
+    column_after = np.zeros(n_subsets, np.int32)  # 0 for a subset that has no column yet.
+    ours, theirs = np.empty(len(our_masks), np.uint64), np.empty(len(their_masks), np.uint64)
+    row_masks = np.empty_like(their_masks)
     n_entries = n_columns = 0
 
+    # Lists grow by a count, not under an `if`, since where the zeros fall cannot be predicted.
     for row in range(len(starts) - 1):
-        n_ours = _positive_entries(our_values, our_starts[row], our_starts[row + 1], ours)
-        n_theirs = _positive_entries(their_values, their_starts[row], their_starts[row + 1], theirs)
-        n_touched = 0
+        n_ours = n_theirs = n_touched = 0
+        for entry in range(our_starts[row], our_starts[row + 1]):
+            ours[n_ours] = entry
+            n_ours += int(our_values[entry] > 0)
+        for entry in range(their_starts[row], their_starts[row + 1]):
+            theirs[n_theirs] = entry
+            n_theirs += int(their_values[entry] > 0)
+        for place in range(n_theirs):
+            row_masks[place] = their_masks[their_columns[theirs[place]]]
+
         for our_place in range(n_ours):
-            our = np.uint64(ours[our_place])  # Unsigned indices skip the test for negative ones.
-            our_key, our_value = our_keys[our_columns[our]], our_values[our]
-            for their_place in range(n_theirs):
-                their = np.uint64(theirs[their_place])
-                their_key = their_keys[np.uint64(their_columns[their])]
-                target = np.uint64(plan[our_key + their_key] if has_plan else our_key & their_key)
-                total, term = sums[target], our_value * their_values[their]
-                touched[np.uint64(n_touched)] = target
+            our = ours[our_place]
+            our_mask, our_value = our_masks[our_columns[our]], our_values[our]
+            for place in range(n_theirs):
+                mask = our_mask & row_masks[place]
+                total, term = sums[mask], our_value * their_values[theirs[place]]
+                touched[np.uint64(n_touched)] = mask
                 n_touched += int(total == 0)
                 if has_exponents:
-                    power = our_exponents[our] + their_exponents[their]
-                    earlier = powers[target] if total else power
-                    powers[target] = largest = max(power, earlier)
+                    power = our_exponents[our] + their_exponents[theirs[place]]
+                    earlier = powers[mask] if total else power
+                    powers[mask] = largest = max(power, earlier)
                     total *= _HALVINGS[min(largest - earlier, _NEGLIGIBLE)]
                     term *= _HALVINGS[min(largest - power, _NEGLIGIBLE)]
-                sums[target] = total + term
+                sums[mask] = total + term
 
+        divisor = 1.0
+        if normalize:
+            if n_touched > 1:
+                sums[0] = 0
+            divisor = 0.0
+            for place in range(n_touched):
+                divisor += sums[touched[place]]
         for place in range(n_touched):
-            target = np.uint64(touched[place])
-            if not column_after[target]:
-                targets[n_columns] = target
+            mask = touched[place]
+            total, sums[mask] = sums[mask], 0
+            if (column_after[mask] == 0) & (total > 0):
+                masks[n_columns] = mask
                 n_columns += 1
-                column_after[target] = n_columns
-            columns[n_entries], values[n_entries] = column_after[target] - 1, sums[target]
+                column_after[mask] = n_columns
+            columns[n_entries], values[n_entries] = column_after[mask] - 1, total / divisor
             if has_exponents:
-                exponents[n_entries] = powers[target]
-            sums[target] = 0
-            n_entries += 1
+                exponents[n_entries] = powers[mask]
+            n_entries += int(total > 0)
         starts[row + 1] = n_entries
     written = slice(0, n_entries)
-    return starts, columns[written], values[written], exponents[written], targets[:n_columns]
+    return starts, columns[written], values[written], exponents[written], masks[:n_columns]
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from belieftrees._rows import chunks
 from belieftrees._types import Ints, Words
 from belieftrees.combine._entries import Entries
-from belieftrees.combine._grouping import CELLS_PER_KEY, grouped
+from belieftrees.combine._grouping import CELLS_PER_KEY
 from belieftrees.combine._limits import IN_FLOATS
 
 # Words of intersections that NumPy holds at a time. Its temporaries are some ten times as many.
@@ -90,37 +90,31 @@ def multiply_rows(left: Entries, right: Entries) -> Entries | None:
     return Entries.summed(rows[ours], words, left.values[ours] * right.values[theirs], exponents)
 
 
-def multiply_rows_compiled(left: Entries, right: Entries, n_labels: int) -> Entries | None:
-    """Do as `multiply_rows`, by a kernel wherever the possible intersections can be numbered.
+def multiply_rows_compiled(
+    left: Entries, right: Entries, n_labels: int, normalize: bool
+) -> Entries | None:
+    """Do as `multiply_rows`, by a kernel if the frame allows a table of all its subsets.
 
-    On a small frame a subset's number is its bitmask. On a large one, rows that share their focal
-    sets share a plan, which numbers the intersection of every two columns.
+    With `normalize`, the kernel also normalises where it can, and the result says so.
     """
     n_pairs = int(left.widths @ right.widths)
-    if n_pairs > _KERNEL_PAIRS:
-        return None
-    if 1 << n_labels <= min(CELLS_PER_KEY * n_pairs, BLOCK):
-        words, plan, n_targets = None, np.empty(0, np.intp), 1 << n_labels
-        our_keys, their_keys = (side.words[:, 0].astype(np.intp) for side in (left, right))
-    elif len(left.words) * right.words.size <= min(n_pairs, BLOCK):
-        words, plan = grouped(all_intersections(left.words, right.words))
-        n_targets = len(words)
-        our_keys = np.arange(len(left.words)) * len(right.words)
-        their_keys = np.arange(len(right.words))
-    else:
+    if 1 << n_labels > min(CELLS_PER_KEY * n_pairs, BLOCK):
         return multiply_rows(left, right)
-    capacity = min(n_pairs, left.n_rows * n_targets)
-    if capacity > _KERNEL_MASSES:
+    capacity = min(n_pairs, left.n_rows << n_labels)
+    if n_pairs > _KERNEL_PAIRS or capacity > _KERNEL_MASSES:
         return None
 
-    from belieftrees.combine._kernels import multiply
+    from belieftrees.combine._kernels import Side, multiply
 
     is_plain = left.exponents is None and right.exponents is None
-    no_exponents = np.empty(0, np.int64)
-    ours, theirs = (
-        (side.starts, side.columns, side.values, no_exponents if is_plain else side.powers(), keys)
-        for side, keys in ((left, our_keys), (right, their_keys))
-    )
-    starts, columns, values, exponents, targets = multiply(ours, theirs, plan, n_targets, capacity)
-    words = targets.astype(np.uint64)[:, None] if words is None else words[targets]
-    return Entries(starts, columns, values, None if is_plain else exponents, words)
+    normalize &= is_plain
+
+    def side(rows: Entries) -> Side:
+        exponents = np.empty(0, np.int64) if is_plain else rows.powers()
+        columns = rows.columns.astype(np.int32, copy=False)
+        return rows.starts, columns, rows.values, exponents, rows.words[:, 0].copy()
+
+    product = multiply(side(left), side(right), 1 << n_labels, capacity, normalize)
+    starts, columns, values, exponents, masks = product
+    exponents_if_any = None if is_plain else exponents
+    return Entries(starts, columns, values, exponents_if_any, masks[:, None], normalize)

@@ -6,6 +6,9 @@ the same intersection and the same sum so far can be merged, which is exact. Or 
 written as the integral of exp(-t × sum) over t, whose integrand is a product over the sources.
 """
 
+# A rule's second overload is for sources among which there is an array, which types cannot say.
+# mypy: disable-error-code="overload-overlap"
+
 import math
 from collections import defaultdict
 from fractions import Fraction

@@ -11,6 +11,7 @@ from belieftrees._types import Floats, Label
 from belieftrees.combine._average import average
 from belieftrees.combine._conjunctive import conflict
 from belieftrees.combine._sources import Source, aligned
+from belieftrees.distances import jousselme
 from belieftrees.errors import WorkLimitError
 from belieftrees.mass import MassFunction
 from belieftrees.tables import Table, show_number
@@ -111,8 +112,6 @@ def conflict_report(*masses: Source, names: Iterable[Label] | None = None) -> Co
         radar        1/2       0.5
         camera       1/2       0.5
     """
-    from belieftrees.distances import jousselme
-
     sources, _ = aligned(masses)
     count = len(sources)
     if count < 2:

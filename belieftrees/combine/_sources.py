@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 from belieftrees._bits import masks_to_words, words_to_masks
 from belieftrees._progress import progress
 from belieftrees._rows import by_row, chunks
+from belieftrees._types import Words
 from belieftrees.array import MassArray
 from belieftrees.frame import Frame
 from belieftrees.mass import MassFunction
@@ -60,6 +61,11 @@ def all_exact(sources: Sources) -> bool:
 def require_normal(sources: Sources, rule: str) -> None:
     for number, source in enumerate(sources):
         source._require_normal(f"source {number}: {rule}")
+
+
+def stored_subsets(source: Source) -> Words:
+    """Return the focal sets of a single mass, or the columns of an array."""
+    return source._subsets.words if isinstance(source, MassArray) else source._arrays()[0]
 
 
 def each_row(

@@ -14,7 +14,7 @@ from belieftrees._bits import distinct_rows, masks_to_words, words_to_masks
 from belieftrees._checks import MAX_DENSE_LABELS
 from belieftrees._types import Bools, Floats, Ints, Words
 from belieftrees.errors import WorkLimitError
-from belieftrees.moebius import mass_to_q, q_to_mass
+from belieftrees.moebius import _sweep
 
 # Every two intersections are compared, and exact weights also grow longer with their number.
 MAX_INTERSECTIONS = 10_000
@@ -61,11 +61,11 @@ class Lattice:
 
     def accumulate(self, values: Floats) -> Floats:
         """Give each subset the sum over the subsets that hold it."""
-        return mass_to_q(values)
+        return _sweep(values.copy(), np.add, upward=False)
 
     def invert(self, sums: Floats) -> Floats:
         """Undo `accumulate`."""
-        return q_to_mass(sums)
+        return _sweep(sums.copy(), np.subtract, upward=False)
 
     def invert_cleanly(self, sums: Floats, error: Floats | float) -> Floats:
         """Undo `accumulate` on sums with some relative error, and give 0 for what is only that."""
