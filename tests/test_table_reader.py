@@ -155,7 +155,7 @@ def test_an_exported_index_and_a_slip_draw_warnings(tmp_path):
 )
 def test_what_is_not_a_number(cell):
     assert parse_number(cell, ".") is None
-    for columns in [as_cells([cell])], split_columns(f"{cell}\n", ";", 1):
+    for columns in [as_cells([cell])], split_columns(f"{cell}\n".encode(), ";", 1):
         assert np.isnan(Sheet("t", ["x"], columns, str).numbers(0).values[0])
 
 
@@ -172,7 +172,7 @@ def test_the_bulk_conversion_agrees_with_exact_parsing(value, unit, comma):
 @given(st.lists(st.sampled_from([*'aé1 ,,\n"', '""', ',"', '",']), max_size=14).map("".join))
 def test_the_compiled_reader_splits_as_csv_does_or_declines(text):
     records = list(csv.reader(io.StringIO(text + "\n"), skipinitialspace=True))
-    columns = split_columns(text + "\n", ",", 16)
+    columns = split_columns(f"{text}\n".encode(), ",", 16)
     if columns is None:
         assert '"' in text
     else:
@@ -185,7 +185,7 @@ def test_the_compiled_reader_rounds_as_float_does_and_tells_cells_apart():
     values = (rng.normal(size=20_000) * 10.0 ** rng.integers(-8, 19, 20_000)).tolist()
     cells = [form.format(v) for form in ("{!r}", "{:.4f}", "{:.18g}", "{:.3E}") for v in values]
     cells += [f"{2**53 + odd}.0" for odd in (1, 3)] + ["1e-5", "5.", ".5", "007"]
-    sheet = Sheet("t", ["x"], split_columns("\n".join([*cells, ""]), ",", 1), str)
+    sheet = Sheet("t", ["x"], split_columns("\n".join([*cells, ""]).encode(), ",", 1), str)
     assert sheet.numbers(0).values.tolist() == list(map(float, cells))
     codes, labels = sheet.labels(0)
     assert (labels[codes].tolist(), labels.tolist()) == (cells, list(dict.fromkeys(cells)))

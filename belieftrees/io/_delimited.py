@@ -28,7 +28,7 @@ _QUOTED_OR_BRACED = re.compile(r'"[^"]*"|(?<![^,\n]) *(\{[^{}"\n]*\}) *(?![^,\n]
 def read_delimited(
     raw: bytes, name: str, expected: Collection[str], encoding: str | None, decimal: str | None
 ) -> Sheet:
-    text = _decode(raw, name, encoding)
+    text = decoded = _decode(raw, name, encoding)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
@@ -45,7 +45,8 @@ def read_delimited(
     trials = [_Reading(name, head, separator) for separator in _SEPARATORS]
     reading = _Reading(name, text, max(trials, key=lambda trial: trial.fit(expected)).separator)
     header = find_header(reading.sample, expected)
-    columns = reading.columns()
+    unchanged = reading.text is decoded and decoded.isascii() and len(decoded) == len(raw)
+    columns = reading.columns(raw if unchanged else None)
     if header is None:
         problem = f"starts with {SAMPLE_ROWS} blank lines" if len(text) > len(head) else "is empty"
         raise ValueError(f"{name}: the file {problem}")
@@ -72,7 +73,7 @@ def _decode(raw: bytes, name: str, encoding: str | None) -> str:
 
 def _quote_braces(text: str) -> str:
     """Keep a set typed as {a, b}, without quotes, in one cell."""
-    if not _BARE_BRACES.search(text):
+    if "{" not in text or not _BARE_BRACES.search(text):
         return text
     return _QUOTED_OR_BRACED.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], text)
 
@@ -82,7 +83,7 @@ class _Reading:
 
     def __init__(self, name: str, text: str, separator: str) -> None:
         self._name, self.separator = name, separator
-        self._text = _quote_braces(text) if separator == "," else text
+        self.text = _quote_braces(text) if separator == "," else text
         self.sample: list[list[str]] = []
         with suppress(ValueError):  # Under the right separator, the full reading reports it.
             for _, record in islice(self._records(), SAMPLE_ROWS):
@@ -90,7 +91,7 @@ class _Reading:
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Yield each record with the line on which it starts."""
-        lines = (found[0] for found in re.finditer(r".*\n", self._text))
+        lines = (found[0] for found in re.finditer(r".*\n", self.text))
         # An open quotation swallows the last line, which no text can hold.
         reader = csv.reader(chain(lines, ["\0"]), delimiter=self.separator, skipinitialspace=True)
         line = 1
@@ -113,11 +114,11 @@ class _Reading:
         named = named_header(self.sample, expected) is not None
         return named and bool(widths), max(widths.values(), default=0)
 
-    def columns(self) -> Sequence[Column]:
+    def columns(self, encoded: bytes | None) -> Sequence[Column]:
         """Return every record. Past the sample's width, spare separators are harmless."""
         width = max(map(len, self.sample), default=0)
-        if len(self._text) > _LONGEST_PLAIN_TEXT and (
-            spans := split_columns(self._text, self.separator, width)
+        if len(self.text) > _LONGEST_PLAIN_TEXT and (
+            spans := split_columns(encoded or self.text.encode(), self.separator, width)
         ):
             return spans
         rows = []

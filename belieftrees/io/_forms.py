@@ -133,16 +133,18 @@ def _read_long(keys: Keys, subsets: int, masses: int, frame: Frame | None) -> Op
     columns, pairs = merged[codes], keys.pairs()
     numbers = keys.proportions(masses, "the mass", required=True)
 
-    rows = np.argsort(pairs * len(masks) + columns, kind="stable")
-    pairs, columns = pairs[rows], columns[rows]
-    goes_on = pairs[1:] == pairs[:-1]
-    for at in np.flatnonzero(goes_on & (columns[1:] == columns[:-1]))[:1]:
+    entries = pairs * len(masks) + columns
+    if not np.diff(np.sort(entries)).all():
+        rows = np.argsort(entries, kind="stable")
+        at = np.argmin(np.diff(entries[rows]))
         raise keys.error(
-            f"the set {frame._show(masks[columns[at]])} already has a mass, on "
+            f"the set {frame._show(masks[columns[rows[at]]])} already has a mass, on "
             f"{keys.sheet.place(int(rows[at]))}; give it once{absent_columns(keys)}",
             rows[at + 1],
         )
-    starts = np.concatenate([[0], np.flatnonzero(~goes_on) + 1, [len(rows)]])
+    rows = np.argsort(pairs, kind="stable")
+    pairs, columns = pairs[rows], columns[rows]
+    starts = np.concatenate([[0], np.flatnonzero(pairs[1:] != pairs[:-1]) + 1, [len(rows)]])
 
     def exact(opinion: int) -> dict[int, Fraction]:
         entries = range(starts[opinion], starts[opinion + 1])

@@ -22,6 +22,8 @@ def split(data: Bytes, separator: int, starts: Ints, ends: Ints) -> int:
     `starts` and `ends` are shaped (columns, lines) and hold zeros. The result is -1 for a text with
     a stray quotation mark or too many cells, which the plain reader must judge.
     """
+    stops = np.zeros(256, np.bool_)
+    stops[separator] = stops[_NEWLINE] = stops[_QUOTE] = True
     at = row = column = 0
     while at < len(data):
         while data[at] == _SPACE:
@@ -33,7 +35,7 @@ def split(data: Bytes, separator: int, starts: Ints, ends: Ints) -> int:
                 at += 2 if data[at] == _QUOTE else 1
             end, at = at, at + 1
         else:
-            while data[at] != separator and data[at] != _NEWLINE and data[at] != _QUOTE:
+            while not stops[data[np.uint64(at)]]:  # Unsigned, an index needs no check for wrapping.
                 at += 1
             end = at
         if at >= len(data) or (data[at] != separator and data[at] != _NEWLINE):
@@ -59,33 +61,25 @@ def number_cells(
     """
     count, last = 0, len(slots) - 1
     for row in range(len(starts)):
-        start, size = starts[row], ends[row] - starts[row]
-        if row and _equal(data, start, size, starts[row - 1], ends[row - 1]):
-            codes[row] = codes[row - 1]
-            continue
+        start, end = np.uint64(starts[row]), np.uint64(ends[row])
         mixed = 2166136261  # FNV-1a
-        for at in range(start, start + size):
+        for at in range(start, end):
             mixed = ((mixed ^ np.int64(data[at])) * 16777619) & 0xFFFFFFFF
         slot = (mixed ^ mixed >> 15) & last
         while slots[slot]:
-            other = firsts[slots[slot] - 1]
-            if _equal(data, start, size, starts[other], ends[other]):
-                break
+            first = firsts[slots[slot] - 1]
+            other, differs = np.uint64(starts[first]), 0
+            if np.uint64(ends[first]) - other == end - start:
+                for at in range(end - start):
+                    differs |= np.int64(data[start + at] ^ data[other + at])
+                if not differs:
+                    break
             slot = (slot + 1) & last
         if not slots[slot]:
             firsts[count] = row
             slots[slot] = count = count + 1
         codes[row] = slots[slot] - 1
     return count
-
-
-@kernel
-def _equal(data: Bytes, start: int, size: int, other: int, other_end: int) -> bool:
-    if other_end - other != size:
-        return False
-    while size and data[start + size - 1] == data[other + size - 1]:
-        size -= 1
-    return size == 0
 
 
 @kernel

@@ -68,11 +68,11 @@ class Spans:
         return np.flatnonzero((self.starts == self.ends) | (first <= ord(" ")) | (first > ord("~")))
 
 
-def split_columns(text: str, separator: str, width: int) -> list[Spans] | None:
-    """Split a text that ends with a newline, or return None if it is irregular."""
+def split_columns(text: bytes, separator: str, width: int) -> list[Spans] | None:
+    """Split UTF-8 that ends with a newline, or return None if it is irregular."""
     from belieftrees.io._kernels import split
 
-    data = np.frombuffer(text.encode(), np.uint8)
+    data = np.frombuffer(text, np.uint8)
     if len(data) > _LARGEST_TEXT:
         return None
     starts, ends = np.zeros((2, width, np.count_nonzero(data == ord("\n"))), np.int32)
