@@ -15,6 +15,8 @@ from belieftrees_adapters._votes import undominated_sets, vote_shares
 
 _Table = TypeVar("_Table")
 
+_TABLES_KEPT = 5
+
 
 class LeafEvidence:
     """Imprecise-Dirichlet masses per leaf: n_c / (N + s) for class c, s / (N + s) for the frame."""
@@ -24,7 +26,7 @@ class LeafEvidence:
         self.n_members = len(ensemble.trees)
         self._ensemble = ensemble
         self._counts = counts
-        self._tables: dict[object, tuple[float, Any]] = {}
+        self._tables: dict[object, Any] = {}
 
     def averaged(self, rows: Rows, s: float, heard: Bools | None = None) -> MassArray:
         leaves = self._leaves(rows)
@@ -46,11 +48,12 @@ class LeafEvidence:
         return np.ascontiguousarray(self._ensemble.leaves(rows).T, np.int32)
 
     def _table(self, build: Callable[[Counts, float], _Table], s: float) -> _Table:
-        """Keep each per-leaf table for the latest s. Racing threads at worst build it twice."""
-        entry = self._tables.get(build)
-        if entry is None or entry[0] != s:
-            entry = self._tables[build] = s, build(self._counts, s)
-        table: _Table = entry[1]
+        """Keep the latest few per-leaf tables. Racing threads at worst build one twice."""
+        tables = self._tables
+        if (build, s) not in tables:
+            latest = dict(list(tables.items())[1 - _TABLES_KEPT :])
+            tables = self._tables = latest | {(build, s): build(self._counts, s)}
+        table: _Table = tables[build, s]
         return table
 
     def __getstate__(self) -> dict[str, Any]:
