@@ -1,0 +1,131 @@
+"""Every rule beside the plain forest, MAPIE and a cautious classifier without trees."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from mapie.classification import SplitConformalClassifier
+from scipy.stats import wilcoxon
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from tqdm import tqdm
+
+import belieftrees as bt
+from belieftrees.adapters import CautiousForestClassifier
+from belieftrees.tables import Table
+from benchmarks.protocol import CONFIRMATION_SETS, DEVELOPMENT_SETS, Fold, named_folds
+
+NOISE = {"clean": 0.0, "noisy": 0.3}
+COVERAGE = 0.9
+MAPIE = "MAPIE, split"
+UTILITIES = ("u65", "u80")
+
+
+def mapie_sets(fold: Fold) -> bt.SetArray:
+    """Train on four fifths of the training rows and conformalize on the rest."""
+    X, X_held, y, y_held = train_test_split(
+        fold.X_train, fold.y_train, test_size=0.2, random_state=0
+    )
+    forest = RandomForestClassifier(random_state=0).fit(X, y)
+    known = np.isin(y_held, forest.classes_)  # MAPIE refuses a class that the forest lacks.
+    mapie = SplitConformalClassifier(forest, confidence_level=COVERAGE, prefit=True)
+    members = mapie.conformalize(X_held[known], y_held[known]).predict_set(fold.X_test)[1]
+    return bt.SetArray(members[:, :, 0], forest.classes_)
+
+
+def predictions(fold: Fold, utility: str, forest: RandomForestClassifier) -> dict[str, bt.SetArray]:
+    """Return the sets of each method that maximises a utility."""
+    X, y = fold.X_train, fold.y_train
+    linear = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000)).fit(X, y)
+    masses = bt.MassArray.from_quasi_bayesian(linear.predict_proba(fold.X_test), linear.classes_)
+    clf = CautiousForestClassifier.from_trained(forest, X, y, rule="auto", utility=utility)
+    return {
+        rule: clf.set_params(rule=rule).predict_set(fold.X_test)
+        for rule in ("auto", "ndc", "cdm_ave", "cdm_vote")
+    } | {"NDC on logistic regression": bt.decision.best_sets(masses, utility)}
+
+
+def score_fold(fold: Fold, **tags: str) -> list[dict[str, object]]:
+    warnings.simplefilter("ignore")  # Rare classes are absent from some folds.
+    forest = RandomForestClassifier(random_state=0).fit(fold.X_train, fold.y_train)
+    clf = CautiousForestClassifier.from_trained(
+        forest, fold.X_train, fold.y_train, rule="conformal", coverage=COVERAGE
+    )
+    regardless = {
+        "the forest's single label": bt.SetArray.from_sets(
+            forest.predict(fold.X_test), clf.classes_
+        ),
+        **{r: clf.set_params(rule=r).predict_set(fold.X_test) for r in ("ave", "mva", "conformal")},
+        MAPIE: mapie_sets(fold),
+    }
+    under = {utility: predictions(fold, utility, forest) | regardless for utility in UTILITIES}
+    return [
+        tags
+        | bt.metrics.report(fold.y_test, sets)
+        | {
+            "method": method,
+            "u80": bt.metrics.discounted_utility(fold.y_test, under["u80"][method], "u80"),
+            "mean_size": np.maximum(sets.sizes, 1).mean(),
+        }
+        for method, sets in under["u65"].items()
+    ]
+
+
+def against_ndc(scores: pd.DataFrame) -> list[str]:
+    """Compare a method's u65 with NDC's set by set; `scores` has a column for each."""
+    gains = scores.iloc[:, 0] - scores["ndc"]
+    tally = f"{(gains > 0).sum()}-{(gains < 0).sum()}"
+    return [f"{gains.mean():+.3f}", tally, f"{wilcoxon(gains).pvalue:.2g}"]
+
+
+def summary(scores: pd.DataFrame, labels: str) -> Table:
+    u65 = scores["u65"].unstack()
+    means = scores.groupby("method", sort=False).mean()
+    metrics = ["u65", "u80", "determinacy", "coverage", "mean_size"]
+    rows = [
+        [
+            method,
+            *(f"{value:.3f}" for value in means.loc[method, metrics]),
+            *(["", "", ""] if method == "ndc" else against_ndc(u65[[method, "ndc"]])),
+        ]
+        for method in means.index
+    ]
+    return Table([f"{labels} labels", *metrics, "u65 - ndc", "won-lost", "p"], rows)
+
+
+def by_set(scores: pd.DataFrame) -> Table:
+    wide = scores.unstack(["labels", "method"])
+    columns = {
+        **{f"ndc, {labels}": wide["u65", labels, "ndc"] for labels in NOISE},
+        **{f"auto, {labels}": wide["u65", labels, "auto"] for labels in NOISE},
+        "conformal size": wide["mean_size", "clean", "conformal"],
+        "MAPIE size": wide["mean_size", "clean", MAPIE],
+    }
+    order = ["ndc, clean", "auto, clean", "ndc, noisy", "auto, noisy", *list(columns)[4:]]
+    table = pd.DataFrame(columns)[order]
+    rows = []
+    for group, names in [("development", DEVELOPMENT_SETS), ("confirmation", CONFIRMATION_SETS)]:
+        rows += [(name, table.loc[name]) for name in names]
+        rows.append((f"mean of the {group} sets", table.loc[list(names)].mean()))
+    return Table(["set", *order], [[name, *(f"{v:.3f}" for v in row)] for name, row in rows])
+
+
+def run(data: Path) -> Iterator[Table]:
+    tasks = [
+        delayed(score_fold)(fold, labels=labels, set=name)
+        for labels, noise in NOISE.items()
+        for name in (*DEVELOPMENT_SETS, *CONFIRMATION_SETS)
+        for fold in named_folds(data, name, noise)
+    ]
+    results = tqdm(Parallel(-1, return_as="generator")(tasks), "folds", len(tasks), disable=None)
+    records = pd.DataFrame([record for fold in results for record in fold])
+    scores = records.groupby(["labels", "set", "method"], sort=False).mean()
+    for labels in NOISE:
+        yield summary(scores.loc[labels], labels)
+    yield by_set(scores)
