@@ -79,6 +79,20 @@ def test_decide_among_acts(run, criterion):
         assert row["explanation"].endswith(choice.explain())
 
 
+@pytest.mark.parametrize("n_labels", [3, 70])
+def test_many_cases_with_their_own_sets(run, n_labels):
+    lines = [f"{at},{at % n_labels}|{(at + 1) % n_labels},0.{at + 10}" for at in range(80)]
+    table = "\n".join(["case,set,mass", *lines])
+    rows = json.loads(run("decide", table, "--rest", "frame", "--format", "json"))
+    assert len(rows) == 80
+    frame = sorted(map(str, range(n_labels)))
+    for row, (_, labels, mass) in zip(rows, csv.reader(lines), strict=True):
+        m = bt.MassFunction({tuple(labels.split("|")): float(mass)}, frame, rest="frame")
+        best = bt.decision.best_set(m).labels
+        assert set(row["decision"]) == best
+        assert (row["bel"], row["pl"]) == pytest.approx((m.bel(best), m.pl(best)))
+
+
 def test_the_acts_or_an_option_give_the_frame(run):
     def decision(*options):
         out = run("decide", "set,mass\nA,0.1\n*,0.9\n", "--format", "json", *options)

@@ -109,7 +109,7 @@ def random_cases(n_labels):
     """Cases that each lack some sources, as a shuffled table and as masses built by hand."""
     rng, frame = random.Random(n_labels), [f"c{at:03}" for at in range(n_labels)]
     rows, cases = [], {}
-    for case in range(24):
+    for case in range(80):
         for source in rng.sample("xyz", 3 if case == 5 else 1 + case % 2):
             kept, weight = rng.choice([0.5, 0.9]), rng.randint(1, 7) / 8
             labels = rng.sample(frame[-4:], rng.randint(1, 2))
@@ -144,7 +144,7 @@ def test_thousands_of_sources():
     assert read_evidence(table).fuse().singletons()[0] == pytest.approx([0.5, 0.5])
 
 
-@pytest.mark.parametrize("n_cases", [2, 20])
+@pytest.mark.parametrize("n_cases", [2, 60])
 def test_errors_in_fusing_name_the_case(file, n_cases):
     lines = [f"p{at},x,0.5,0,0.5\np{at},y,0,0.5,0.5\n" for at in range(n_cases)]
     evidence = read_evidence(
@@ -188,6 +188,7 @@ LONG = "case,source,set,mass,reliability\n"
         ("set,belief\na,1\n", "no column is named 'mass'"),
         ("patient,a,b\nann,1,0\nbob,0,1\n", "'patient' holds no masses"),
         ("source,a,b\nx,1,0\nx,0,1\n", "line 3, source 'x': .*already given, on line 2"),
+        ("0.25,0.75\n0.5,0.5\n", "add a header"),
         ("a|c,b,c|a\n0.5,0,0.5\n", "name the same set"),
         ("case,a,b\np,1,0\nq,,\n", "line 3, case 'q': every mass"),
     ],
@@ -233,6 +234,7 @@ def test_acts_from_a_data_frame():
         ("cost,a,b\ngo,0,1\ngo,1,1\n", "line 3: the act 'go' is already on line 2"),
         ("cost,a,a\ngo,0,1\n", "more than one column"),
         ("cost,a,b\ngo,0,1\nstay,2,1\nTotal,2,2\n", "row of totals"),
+        ("cost;a;b\ngo;0;4.000\n", "'4.000' in column 'b' may be 4.000 or 4000"),
         ("a,b\n0,1\n1,0\n", "no column names the acts"),
     ],
 )

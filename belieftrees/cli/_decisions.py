@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from belieftrees._bits import distinct_rows, pack
+from belieftrees._rows import by_row
 from belieftrees._types import Bools, Floats, Ints, Words
 from belieftrees.array import MassArray
 from belieftrees.cli._output import Column
@@ -16,6 +17,9 @@ from belieftrees.mass import MassFunction
 from belieftrees.sets import SetArray
 from belieftrees.tables import Explanation, Table
 from belieftrees.utility import UtilityLike
+
+# So few cases are not worth loading the compiled search for.
+_FEW_CASES = 20
 
 # An explanation prints fractions as long as they can be read.
 _LARGEST_DENOMINATOR = 10**6
@@ -60,7 +64,7 @@ def decision_columns(
 
 def _decide(masses: MassArray, policy: Policy) -> dict[str, Floats | SetArray]:
     if policy.acts is None:
-        return _with_support("decision", best_sets(masses, **policy.set_options()), masses)
+        return _with_support("decision", _best_sets(masses, policy), masses)
     choice = choose(masses, policy.acts, policy.criterion, pessimism=policy.pessimism)
     if not policy.has_table:
         return _with_support("decision", choice.best, masses)
@@ -69,8 +73,15 @@ def _decide(masses: MassArray, policy: Policy) -> dict[str, Floats | SetArray]:
         "decision": choice.best,
         f"lower_{kind}": np.min(choice.lower, axis=1, where=chosen, initial=np.inf),
         f"upper_{kind}": np.max(choice.upper, axis=1, where=chosen, initial=-np.inf),
-        **_with_support("best_set", best_sets(masses, **policy.set_options()), masses),
+        **_with_support("best_set", _best_sets(masses, policy), masses),
     }
+
+
+def _best_sets(masses: MassArray, policy: Policy) -> SetArray:
+    if len(masses) > _FEW_CASES:
+        return best_sets(masses, **policy.set_options())
+    labels = by_row(lambda m: best_set(m, **policy.set_options()).labels, masses)
+    return SetArray.from_sets(labels, masses.frame)
 
 
 def _with_support(title: str, sets: SetArray, masses: MassArray) -> dict[str, Floats | SetArray]:

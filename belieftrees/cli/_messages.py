@@ -7,7 +7,8 @@ from belieftrees.tables import _printable
 
 # The library's messages name its keywords. These have an option of the same name.
 _KEYWORD = re.compile(
-    r"(pass |as in | or )(decimal|encoding|frame|ignore|kind|max_size|on_conflict|rest|sheet|text)="
+    r"(pass |as in | or )"
+    r"(decimal|encoding|frame|ignore|kind|max_size|on_conflict|rest|sheet|target|text)="
 )
 
 

@@ -50,13 +50,15 @@ def read_delimited(
     if header is None:
         problem = f"starts with {SAMPLE_ROWS} blank lines" if len(text) > len(head) else "is empty"
         raise ValueError(f"{name}: the file {problem}")
-    return build_sheet(
+    sheet = build_sheet(
         name,
         reading.sample[header],
         [cells[header + 1 :] for cells in columns],
         lambda row: f"line {reading.line_of(header + 1 + row)}",
         decimal,
     )
+    sheet.trusts_point = reading.separator == ","
+    return sheet
 
 
 def _decode(raw: bytes, name: str, encoding: str | None) -> str:

@@ -34,6 +34,9 @@ RULES = (
 # Up to this many cases go faster one by one than as arrays, which cost a fixed time per source.
 _FEW_CASES = 4
 
+# So few masses in all are not worth loading the compiled rules for.
+_FEW_MASSES = 100
+
 _ROW = re.compile(r"row (\d+): ")
 _SOURCE = re.compile(r"\bsource (\d+)")
 
@@ -210,9 +213,10 @@ class Evidence:
     def _groups(self) -> list[tuple[Ints, list[MassArray] | None]]:
         """The cases by number of sources, with their first, second, ... masses as arrays."""
         counts, groups = np.diff(self._starts), []
+        plain = len(self._opinions) <= _FEW_MASSES or self._opinions._exact_rows is not None
         for count in np.unique(counts):
             numbers = np.flatnonzero(counts == count)
-            one_by_one = len(numbers) <= _FEW_CASES or self._opinions._exact_rows is not None
+            one_by_one = plain or len(numbers) <= _FEW_CASES
             arrays = (_take(self._opinions, self._starts[numbers] + at) for at in range(count))
             groups.append((numbers, None if one_by_one else list(arrays)))
         return groups

@@ -16,6 +16,7 @@ from belieftrees._columns import Matrix, from_entries
 from belieftrees._types import Ints
 from belieftrees.frame import Frame, list_labels
 from belieftrees.io._labels import fold
+from belieftrees.io._numbers import parse_number
 from belieftrees.io._sheet import Cells, Numbers, Sheet, as_cells, factorize
 from belieftrees.io._subsets import encode_subsets
 
@@ -166,6 +167,9 @@ def _read_wide(keys: Keys, candidates: list[int], frame: Frame | None) -> Opinio
     # Changing a header's case turns Ω into ω.
     titles = [sheet.header[column] for column in columns]
     titles = ["Ω" if title == "ω" and title not in (frame or ()) else title for title in titles]
+    numbered = [parse_number(title, ".") or parse_number(title, ",") or 0 for title in titles]
+    if frame is None and any(0 < number < 1 for number in numbered):
+        raise sheet.error("the first row holds masses, not sets; add a header above it")
     masks, frame = encode_subsets(
         titles, frame, lambda _, problem: sheet.error(f"in the header, {problem}")
     )

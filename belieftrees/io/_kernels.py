@@ -64,14 +64,14 @@ def number_cells(
         start, end = np.uint64(starts[row]), np.uint64(ends[row])
         mixed = 2166136261  # FNV-1a
         for at in range(start, end):
-            mixed = ((mixed ^ np.int64(data[at])) * 16777619) & 0xFFFFFFFF
+            mixed = ((mixed ^ int(data[at])) * 16777619) & 0xFFFFFFFF
         slot = (mixed ^ mixed >> 15) & last
         while slots[slot]:
             first = firsts[slots[slot] - 1]
             other, differs = np.uint64(starts[first]), 0
             if np.uint64(ends[first]) - other == end - start:
                 for at in range(end - start):
-                    differs |= np.int64(data[start + at] ^ data[other + at])
+                    differs |= int(data[start + at] ^ data[other + at])
                 if not differs:
                     break
             slot = (slot + 1) & last
@@ -94,7 +94,7 @@ def read_decimals(data: Bytes, starts: Ints, ends: Ints, mark: int, values: Floa
         while at < end:
             if _ZERO <= data[at] <= _ZERO + 9 and digits < 10**17:
                 digits, count, scale = (
-                    10 * digits + np.int64(data[at]) - _ZERO,
+                    10 * digits + int(data[at]) - _ZERO,
                     count + 1,
                     scale + past_mark,
                 )
@@ -106,7 +106,7 @@ def read_decimals(data: Bytes, starts: Ints, ends: Ints, mark: int, values: Floa
         if at == end - 1 and data[at] == _PERCENT:
             scale, at = scale + 2, end
         elif at == end - 4 and data[at] | _LOWER_CASE == _LETTER_E:
-            tens, units = np.int64(data[at + 2]) - _ZERO, np.int64(data[at + 3]) - _ZERO
+            tens, units = int(data[at + 2]) - _ZERO, int(data[at + 3]) - _ZERO
             if 0 <= tens <= 9 and 0 <= units <= 9 and data[at + 1] in (_PLUS, _MINUS):
                 scale, at = scale + (10 * tens + units) * (1 if data[at + 1] == _MINUS else -1), end
         if at == end and count and 0 <= scale < len(_POWERS_OF_TEN):

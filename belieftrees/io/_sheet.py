@@ -69,6 +69,8 @@ class Sheet:
         name: The file, for messages.
         place: Says where a row is in the file, such as "line 7".
         decimal: The decimal mark, if the user gave it.
+        trusts_point: Whether 1.500 is one and a half when no other cell tells. It is not in a text
+            whose separator was perhaps chosen to leave the comma for decimals.
     """
 
     name: str
@@ -76,6 +78,7 @@ class Sheet:
     columns: list[Column]
     place: Callable[[int], str]
     decimal: str | None = None
+    trusts_point: bool = True
     _numbers: dict[int, Numbers] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -115,7 +118,8 @@ class Sheet:
     def _read_numbers(self, column: int) -> Numbers:
         cells = self.columns[column]
         mark = self.decimal or ("," if self._marks == {","} else ".")
-        values = _bulk_floats(cells, mark)
+        settled = self.decimal or len(self._marks) == 1 or (self.trusts_point and not self._marks)
+        values = _bulk_floats(cells, mark) if settled else None
         if values is not None:
             return Numbers(values, False, lambda row: _exact(parse_number(cells[row], mark)))
         codes, distinct = factorize(cells)
@@ -157,7 +161,8 @@ class Sheet:
         parsed = []
         for code, cell in enumerate(distinct):
             by_point, by_comma = (parse_number(cell, mark) for mark in MARKS)
-            if None not in (by_point, by_comma) and by_point != by_comma and (marks or "," in cell):
+            differ = None not in (by_point, by_comma) and by_point != by_comma
+            if differ and (marks or "," in cell or not self.trusts_point):
                 raise self.error(
                     f"{cell!r} in column {self.header[column]!r} may be {by_point} or {by_comma}; "
                     "pass decimal='.' or decimal=','",

@@ -110,8 +110,12 @@ def read_dataset(
 
     expected = [] if target is None else [target]
     table = read_table(source, expected, sheet=sheet, encoding=encoding, decimal=decimal)
-    if sum(map(is_number, table.header)) > len(table.header) / 2 and not _counts_up(table.header):
-        raise table.error("the first row holds numbers, not names; add a header above it")
+    numbered = 2 * sum(map(is_number, table.header)) >= len(table.header)
+    if numbered and (target is None or table.find(target) is None):
+        raise table.error(
+            "the first row holds numbers, not names; add a header above it, "
+            "or if that is the header, pass target=COLUMN"
+        )
     classes = len(table.header) - 1 if target is None else table.require(target)
     left_out = {classes, *map(table.require, ignore)}
     as_text = set(map(table.require, text))
@@ -131,15 +135,6 @@ def read_dataset(
             "separate the columns by commas, semicolons or tabs"
         )
     return pd.DataFrame(features), _classes(table, classes)
-
-
-def _counts_up(header: list[Any]) -> bool:
-    """Say whether the numbers in a header can be names, as 0, 1, 2 or wavelengths are."""
-    names = [str(title) for title in header if is_number(title)]
-    try:
-        return len(names) > 1 and bool((np.diff(np.array(names, np.float64)) > 0).all())
-    except ValueError:
-        return False
 
 
 def _numeric_feature(table: Sheet, column: int) -> Floats | None:
