@@ -232,7 +232,9 @@ def test_intersection_table():
 @given(mass_lists(2, 4))
 def test_conflict_report_compares_each_source_with_the_others(sources):
     report = combine.conflict_report(*sources)
-    batch = combine.conflict_report(*(bt.MassArray.from_masses([in_floats(m)]) for m in sources))
+    arrays = [bt.MassArray.from_masses([in_floats(m)]) for m in sources[1:]]
+    batch = combine.conflict_report(sources[0], *arrays)
+    assert batch.conflicts.dtype == float
     for at, source in enumerate(sources):
         others = sources[:at] + sources[at + 1 :]
         expected = sum(combine.conflict(source, other) for other in others) / len(others)

@@ -103,7 +103,7 @@ def test_laws_of_the_cautious_and_bold_rules(sources):
     assert_close(combine.cautious(*map(in_floats, (a, b, c))), result)
 
 
-@pytest.mark.parametrize(("n_labels", "n_focal"), [(12, 4000), (12, 40), (30, 15)])
+@pytest.mark.parametrize(("n_labels", "n_focal"), [(12, 4000), (12, 40), (13, 300), (30, 15)])
 def test_the_cautious_rule_is_idempotent_in_floats(n_labels, n_focal):
     m = random_mass(np.random.default_rng(0), bt.Frame(range(n_labels)), n_focal, ignorance=True)
     assert_close(combine.cautious(m, m), m, 1e-5)

@@ -116,5 +116,7 @@ def multiply_rows_compiled(
 
     product = multiply(side(left), side(right), 1 << n_labels, capacity, normalize)
     starts, columns, values, exponents, masks = product
+    if capacity > BLOCK:  # Views would keep the large buffers alive.
+        columns, values = columns.copy(), values.copy()
     exponents_if_any = None if is_plain else exponents
     return Entries(starts, columns, values, exponents_if_any, masks[:, None], normalize)

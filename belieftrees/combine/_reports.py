@@ -124,13 +124,15 @@ def conflict_report(*masses: Source, names: Iterable[Label] | None = None) -> Co
 
     # Both measures are linear, so a source's own part can be taken out of the overall average.
     mean: Any = average(*sources)
+    is_exact = isinstance(mean, MassFunction) and mean.is_exact
     conflicts, distances = [], []
     for source in sources:
-        with_all = count * np.asarray(conflict(source, mean))
-        with_others = with_all - conflict(source, source)
-        if np.asarray(with_others).dtype != object:
-            is_rounding = with_others <= _ROUNDING * with_all
-            with_others = np.where(is_rounding, 0, np.minimum(with_others, count - 1))
+        with_all, with_itself = count * conflict(source, mean), conflict(source, source)
+        if is_exact:
+            with_others: Any = with_all - with_itself
+        else:
+            with_others = np.minimum(with_all - np.asarray(with_itself, np.float64), count - 1)
+            with_others = np.where(with_others > _ROUNDING * with_all, with_others, 0)
         conflicts.append(with_others / (count - 1))
         distances.append(np.minimum(jousselme(source, mean) * count / (count - 1), 1.0))
     return ConflictReport(names, np.array(conflicts).T, np.array(distances).T)

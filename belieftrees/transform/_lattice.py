@@ -6,6 +6,7 @@ and a conjunctive weight of 1.
 
 import math
 from collections.abc import Iterable
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -19,6 +20,9 @@ from belieftrees.moebius import _sweep
 # Every two intersections are compared, and exact weights also grow longer with their number.
 MAX_INTERSECTIONS = 10_000
 MAX_EXACT_INTERSECTIONS = 1_024
+
+# Up to this many labels, matrix products beat a sweep for each label.
+_SMALL_FRAME = 12
 
 
 def intersections(masks: Iterable[int], full: int, limit: int) -> list[int] | None:
@@ -74,6 +78,38 @@ class Lattice:
         return values
 
 
+class _SmallLattice(Lattice):
+    """All the subsets of a small frame, with one matrix product for every four labels."""
+
+    def __init__(self, n_labels: int) -> None:
+        super().__init__(n_labels)
+        self._groups = [min(4, n_labels - first) for first in range(0, n_labels, 4)]
+
+    def accumulate(self, values: Floats) -> Floats:
+        return self._transform(values, 1)
+
+    def invert(self, sums: Floats) -> Floats:
+        return self._transform(sums, -1)
+
+    def _transform(self, values: Floats, sign: int) -> Floats:
+        lowest, *higher = (_inclusion_matrix(n_labels, sign) for n_labels in self._groups)
+        run = len(lowest)
+        result = values.reshape(-1, run) @ lowest
+        for matrix in higher:
+            result = matrix.T @ result.reshape(-1, len(matrix), run)
+            run *= len(matrix)
+        return result.reshape(values.shape)
+
+
+@cache
+def _inclusion_matrix(n_labels: int, sign: int) -> Floats:
+    """Cell (B, A) is `sign` to the power |B| - |A| if B holds A, and otherwise 0."""
+    if not n_labels:
+        return np.ones((1, 1))
+    smaller = _inclusion_matrix(n_labels - 1, sign)
+    return np.block([[smaller, np.zeros_like(smaller)], [sign * smaller, smaller]])
+
+
 class _SparseLattice(Lattice):
     """Subsets closed under intersection, larger first, taken one size at a time."""
 
@@ -110,7 +146,9 @@ class _SparseLattice(Lattice):
 def lattice_of(words: Words, n_labels: int) -> Lattice:
     """Return the cheaper lattice that holds some distinct subsets, their meets and the frame."""
     limit = MAX_INTERSECTIONS
-    if n_labels <= MAX_DENSE_LABELS:
+    if n_labels <= _SMALL_FRAME:
+        limit = 2 * n_labels
+    elif n_labels <= MAX_DENSE_LABELS:
         limit = min(limit, math.isqrt(n_labels << n_labels) // 2)
     if len(words) <= limit:
         masks = intersections(words_to_masks(words), (1 << n_labels) - 1, limit)
@@ -118,4 +156,4 @@ def lattice_of(words: Words, n_labels: int) -> Lattice:
             return _SparseLattice(masks, n_labels)
     if n_labels > MAX_DENSE_LABELS:
         raise too_many_intersections(limit, f"coarsen the frame to {MAX_DENSE_LABELS} labels")
-    return Lattice(n_labels)
+    return _SmallLattice(n_labels) if n_labels <= _SMALL_FRAME else Lattice(n_labels)
