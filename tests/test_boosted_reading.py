@@ -26,7 +26,7 @@ from_trained = CautiousForestClassifier.from_trained
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
 MODELS = [
-    xgboost.XGBClassifier(n_estimators=12, n_jobs=1),
+    xgboost.XGBClassifier(n_estimators=20, max_depth=4, n_jobs=1),
     xgboost.XGBRFClassifier(n_estimators=5, n_jobs=1),
     lightgbm.LGBMClassifier(n_estimators=12, verbose=-1, n_jobs=1),
     lightgbm.LGBMClassifier(n_estimators=12, verbose=-1, n_jobs=1, linear_tree=True),
@@ -69,9 +69,10 @@ def check_masses(clf, X, counts, s):
 @pytest.mark.parametrize(
     ("n_classes", "stops", "rounds_per_cell"),
     [
-        (2, range(2, 21, 2), 4),
-        (3, [2, 3, 4, 6, 7, 8, 10, 11, 12, 13], 2),
-        (5, [1, 2, 3], 1),
+        (2, range(22, 41, 2), 4),
+        (3, [14, 15, 17, 18, 19, 20, 22, 23, 24, 25], 2),
+        (5, [2, 3], 1),
+        (2, [2, 3], 4),
     ],
 )
 @pytest.mark.parametrize("s", [0, 0.5, 3])
@@ -90,7 +91,7 @@ def test_votes_on_more_than_64_classes():
     y = np.arange(1400) % 70
     X = y[:, None] + rng.normal(size=(1400, 1))
     clf = CautiousForestClassifier(xgboost.XGBClassifier(n_estimators=2, min_child_weight=0))
-    counts = checkpoint_counts(clf.fit(X, y).estimator_, X, X[55:70], [1, 2], 1)
+    counts = checkpoint_counts(clf.fit(X, y).estimator_, X, X[55:70], [2], 1)
     check_masses(clf, X[55:70], counts, 1.5)
     assert any(1 < len(A) < 70 and max(A) > 64 for m in clf.predict_mass(X[55:70]) for A in m)
 

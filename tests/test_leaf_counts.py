@@ -19,7 +19,7 @@ def test_supplied_and_tallied_counts_match_the_classifier(s):
     leaves = forest.apply(X)
     clf = CautiousForestClassifier.from_trained(forest, s=s)
     for trees in (
-        LeafCounts(arrays, "a b c".split()),
+        LeafCounts(arrays, ["a", "b", "c"]),
         LeafCounts(mappings, forest.classes_),
         LeafCounts.from_leaves(leaves.astype(np.float32), y),
     ):

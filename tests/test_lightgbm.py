@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csc_array
+from sklearn.base import clone
 
 from belieftrees.adapters import CautiousForestClassifier
 from belieftrees_adapters._models import read_model
@@ -85,7 +86,9 @@ def test_early_stopping_and_saved_boosters(tmp_path):
     for given in (model, lightgbm.Booster(model_file=tmp_path / "model.txt")):
         ensemble, _ = check_boosted(given, X, model.predict(X))
         assert len(ensemble.trees) == 3 * model.best_iteration
-        assert from_trained(given, X, names[y]).score(X, names[y]) > 0.75
+        clf = from_trained(given, X, names[y])
+        assert clf.score(X, names[y]) > 0.75
+        assert clone(clf).fit(X, names[y]).predict_set(X) == clf.predict_set(X)
 
 
 def test_categories_are_matched_by_name_and_columns_checked():
@@ -102,8 +105,11 @@ def test_categories_are_matched_by_name_and_columns_checked():
     assert clf.score(X, y) > 0.8
     with pytest.raises(ValueError, match="same order"):
         clf.predict_set(X[["town", "flow rate"]])
-    with pytest.raises(ValueError, match="0 columns of dtype 'category'"):
+    with pytest.raises(ValueError, match="never saw as categories"):
         clf.predict_set(X.assign(town=1))
+    with pytest.raises(ValueError, match="2 columns of dtype 'category'"):
+        clf.predict_set(X.astype("category"))
+    assert clf.tree_masses(X.iloc[5]) == clf.tree_masses(X.iloc[[5]])
     with pytest.raises(ValueError, match="X has 3 features"):
         clf.predict_set(np.ones((2, 3)))
 

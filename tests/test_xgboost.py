@@ -1,4 +1,5 @@
 import pickle
+import re
 import subprocess
 import sys
 
@@ -76,9 +77,10 @@ def test_random_forest():
 @pytest.mark.parametrize("layout", [np.asarray, csr_matrix])
 def test_pruned_nodes_are_dropped(layout):
     X, y = problem()
+    X = np.pad(X, [(0, 0), (0, 100)])  # Wide sparse rows are routed by XGBoost's own node ids.
     model = booster(tree_method="exact", gamma=3, max_depth=6).fit(layout(X), y)
     ensemble, rows = check_boosted(model, layout(X), model.predict_proba(layout(X)))
-    assert b"2147483647," in model.get_booster().save_raw("json").partition(b"split_indices")[2]
+    assert re.search(rb'"num_deleted":"[1-9]', model.get_booster().save_raw("json"))
     assert ensemble.offsets[-1] == len(model.get_booster().trees_to_dataframe())
     assert np.concatenate([tree.is_leaf for tree in ensemble.trees])[ensemble.leaves(rows)].all()
     gains = model.get_booster().get_score(importance_type="total_gain")
@@ -121,6 +123,8 @@ def test_raw_boosters(settings, n_classes):
     X, y = problem(2)
     model = xgboost.train(settings | {"nthread": 1}, xgboost.DMatrix(X, y), 10)
     clf = from_trained(model, X, y)
+    with pytest.raises(TypeError, match="not a DMatrix"):
+        clf.predict_set(xgboost.DMatrix(X))
     assert clf.classes_.tolist() == list(range(n_classes))
     assert clf.score(X, y) > 0.9
     assert clone(clf).fit(X, y).predict_set(X) == clf.predict_set(X)
@@ -138,10 +142,12 @@ def test_the_missing_marker_is_honoured_and_can_be_restated_after_loading(tmp_pa
     assert (X == -999).any()
 
 
-def test_absent_sparse_entries_are_missing_not_zero():
+@pytest.mark.parametrize("empty_columns", [0, 100])
+@pytest.mark.parametrize("missing", [np.nan, 1.0])
+def test_absent_sparse_entries_are_missing_not_zero(empty_columns, missing):
     X, y = problem()
-    X[np.abs(X) < 0.7] = 0
-    model = booster().fit(csr_matrix(X), y)
+    X = np.pad(X * (np.abs(X) > 0.7), [(0, 0), (0, empty_columns)])
+    model = booster(missing=missing).fit(csr_matrix(X), y)
     assert not np.allclose(model.predict_proba(X), model.predict_proba(csr_matrix(X)))
     check_boosted(model, X, model.predict_proba(X))
     check_boosted(model, coo_array(X), model.predict_proba(csr_matrix(X)))
@@ -164,8 +170,11 @@ def test_categories_are_matched_by_name():
     assert clf.predict_mass(alone)[0] == clf.predict_mass(X)[5]
     with pytest.raises(ValueError, match="Lyon"):
         clf.predict_set(alone.assign(town=pd.Categorical(["Lyon"])))
-    with pytest.raises(ValueError, match="'town' must have the dtype 'category'"):
+    with pytest.raises(ValueError, match="never saw as categories"):
         clf.predict_set(X.assign(town=X["town"].cat.codes))
+    with pytest.raises(ValueError, match="trained on numbers"):
+        clf.predict_set(X.astype("category"))
+    assert clf.tree_masses(X.iloc[5]) == clf.tree_masses(alone)
 
 
 @pytest.mark.parametrize("names", [[10, 20, 45], ["a", "b", "é"], ["é", "日", "本"]], ids=str)

@@ -6,6 +6,7 @@ cell). The model says which classes are likely, and the data says how much that 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
@@ -53,8 +54,9 @@ class _CellEvidence(ABC):
             hears = heard[:, chunk] if heard.shape[1] > 1 else heard
             shares = hears / hears.sum(axis=0) / (totals + s)
             rescale(weights, totals * shares)
-            # Python's sum adds member after member, so a row's result is the same in any batch.
-            masses[chunk, :-1], masses[chunk, -1] = sum(weights).T, s * sum(shares)
+            # Member after member: NumPy would add a lone row in another order than a batch.
+            masses[chunk, :-1] = reduce(np.add, weights).T
+            masses[chunk, -1] = s * reduce(np.add, shares)
         return MassArray._from_singletons(masses, self.frame)
 
     def voted(self, rows: Rows, s: float) -> MassArray:
@@ -90,12 +92,15 @@ class _CellEvidence(ABC):
 
 
 class CheckpointEvidence(_CellEvidence):
-    """The members are the model itself, stopped at evenly spaced rounds."""
+    """The members are the model itself, stopped at evenly spaced rounds of its second half.
+
+    Earlier checkpoints of a slow learner are still near the class priors, and blur the rest.
+    """
 
     def __init__(self, ensemble: Boosted, reference: Reference) -> None:
         self._ensemble = ensemble
-        steps = np.arange(1, N_CHECKPOINTS + 1)
-        self._stops = np.unique(-(-steps * ensemble.n_rounds // N_CHECKPOINTS))
+        steps = N_CHECKPOINTS + np.arange(1, N_CHECKPOINTS + 1)
+        self._stops = np.unique(-(-steps * ensemble.n_rounds // (2 * N_CHECKPOINTS)))
         super().__init__(ensemble, reference, len(self._stops))
 
     def _describe(self, rows: Rows) -> tuple[Floats, Words]:
@@ -116,9 +121,9 @@ class OneAgainstRestEvidence(_CellEvidence):
         by_class = np.argsort(columns[ensemble.offsets[:-1]], kind="stable")
         self._trees = by_class.reshape(n_classes, -1).T
         counts = recount(ensemble, reference)
-        own, sizes = counts[np.arange(len(columns)), columns], counts.sum(axis=1)
+        own = counts[np.arange(len(columns)), columns]
         # One virtual row, spread evenly, so that an empty leaf has a share too.
-        self._shares = (own + 1 / n_classes**2) / (sizes + 1 / n_classes)
+        self._shares = (own + 1 / n_classes**2) / (counts.sum(axis=1) + 1 / n_classes)
         super().__init__(ensemble, reference, len(self._trees))
 
     def _describe(self, rows: Rows) -> tuple[Floats, Words]:

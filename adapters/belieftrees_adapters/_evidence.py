@@ -16,7 +16,7 @@ READINGS = ("auto", "leaves")
 
 
 class Evidence(Protocol):
-    """Members, usually trees, that each give class counts for a row. Callers pass rows in chunks."""
+    """Members, usually trees, that each give class counts for a row. Pass rows in chunks."""
 
     frame: Frame
     n_members: int

@@ -31,7 +31,7 @@ class Bagging(Forest):
         return bool(self._is_bagged)
 
     def _drawn_rows(self) -> Iterator[Ints]:
-        return iter(self._model.estimators_samples_)
+        yield from self._model.estimators_samples_
 
     def _draws_per_tree(self) -> int | None:
         return self._n_draws

@@ -32,6 +32,8 @@ class HistGradientBoosting(Boosted):
 
     def __init__(self, model: Any) -> None:
         check_is_fitted(model)
+        if len(model.classes_) < 2:
+            raise ValueError("this HistGradientBoostingClassifier was trained on one class only")
         self._model = copy.deepcopy(model)  # A warm start would extend its lists in place.
         self.classes = np.array(model.classes_)
         self.n_features, self.n_rounds = model.n_features_in_, model.n_iter_

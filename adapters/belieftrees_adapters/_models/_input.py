@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix
 from sklearn.utils.validation import check_array
 
 from belieftrees._types import Floats
@@ -19,6 +20,21 @@ def category_columns(X: Any) -> list[int]:
     return [place for place, dtype in enumerate(X.dtypes) if dtype.name == "category"]
 
 
+def codes_among(column: Any, categories: list[Any], *, allows_unseen: bool = False) -> Floats:
+    """Return each value's position among the categories of training, or NaN if it is missing."""
+    column = column.astype("category")
+    places = {category: place for place, category in enumerate(categories)}
+    # The code -1, of a missing value, picks the last entry.
+    table = np.array([*(places.get(name, np.nan) for name in column.cat.categories), np.nan])
+    codes: Floats = table[column.cat.codes.to_numpy()]
+    if not allows_unseen and (is_unseen := np.isnan(codes) & column.notna().to_numpy()).any():
+        raise ValueError(
+            f"the column {column.name!r} holds {list_labels(column[is_unseen].unique().tolist())}, "
+            "which the model never saw as categories; set such values to NaN if they are missing"
+        )
+    return codes
+
+
 def as_array(X: Any, codes: Mapping[int, Floats], dtype: Any) -> Rows:
     """Convert a DataFrame, with `codes` in place of the columns at those positions."""
     if codes:
@@ -32,7 +48,10 @@ def as_array(X: Any, codes: Mapping[int, Floats], dtype: Any) -> Rows:
 
 def as_matrix(X: Any, dtype: Any) -> Rows:
     """Return an array or a CSR matrix. NaN and infinity pass, as they do in both libraries."""
-    return check_array(X, accept_sparse="csr", dtype=dtype, ensure_all_finite=False)
+    if type(X).__name__.endswith(("DMatrix", "Dataset")):
+        raise TypeError(f"X must be the array or DataFrame itself, not a {type(X).__name__} of it")
+    rows = check_array(X, accept_sparse="csr", dtype=dtype, ensure_all_finite=False)
+    return rows if isinstance(rows, np.ndarray) else csr_matrix(rows)
 
 
 def check_shape(rows: Rows, n_features: int) -> None:

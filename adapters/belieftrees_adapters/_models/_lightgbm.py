@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix, issparse
+from scipy.sparse import issparse
 
 from belieftrees._types import Floats, Ints, Words
 from belieftrees_adapters._boosted import Additive, Terms, score_per_class
@@ -16,6 +16,7 @@ from belieftrees_adapters._models._input import (
     category_columns,
     check_names,
     check_shape,
+    codes_among,
     is_data_frame,
 )
 
@@ -63,6 +64,10 @@ class LightGBM(Additive):
         self.n_features = len(names)
         is_unnamed = names == [f"Column_{place}" for place in range(len(names))]
         self.feature_names = None if is_unnamed else np.array(names, object)
+        facts = dump["feature_infos"]
+        self._categorical = [
+            at for at, name in enumerate(names) if facts.get(name, {}).get("values")
+        ]
 
         self._scale = float(dict(option.split(":") for option in options).get("sigmoid", 1))
         self._read_trees(dump["tree_info"], dump["num_tree_per_iteration"])
@@ -102,9 +107,7 @@ class LightGBM(Additive):
             if rows.dtype != np.float64:  # LightGBM rounds large integers this way too.
                 rows = rows.astype(np.float32).astype(np.float64)
             check_shape(rows, self.n_features)
-        if issparse(rows):
-            return csr_matrix(rows)
-        if self._zero_is_missing:
+        if self._zero_is_missing and not issparse(rows):
             rows, affected = rows.copy(), rows[:, self._zero_is_missing]
             rows[:, self._zero_is_missing] = np.where(np.abs(affected) <= _ZERO, np.nan, affected)
         return rows
@@ -114,16 +117,18 @@ class LightGBM(Additive):
         if self.feature_names is not None:
             given = [str(name).replace(" ", "_") for name in X.columns]
             check_names(given, self.feature_names.tolist())
-        places = category_columns(X)
-        if len(places) != len(self._categories):
+        declared = category_columns(X)
+        # A row that was taken out of its table has lost its dtypes, so ask the model.
+        places = declared if len(declared) == len(self._categories) else self._categorical
+        if len(places) != len(self._categories) or not set(declared) <= set(places):
             raise ValueError(
-                f"X has {len(places)} columns of dtype 'category', but the model was trained "
+                f"X has {len(declared)} columns of dtype 'category', but the model was trained "
                 f"with {len(self._categories)}"
             )
-        codes = {}
-        for place, categories in zip(places, self._categories, strict=True):
-            found = X.iloc[:, place].cat.set_categories(categories).cat.codes.to_numpy()
-            codes[place] = np.where(found < 0, np.nan, found)
+        codes = {
+            place: codes_among(X.iloc[:, place], categories, allows_unseen=place in declared)
+            for place, categories in zip(places, self._categories, strict=True)
+        }
         return as_array(X, codes, np.float64)
 
     def leaves(self, rows: Rows) -> Ints:

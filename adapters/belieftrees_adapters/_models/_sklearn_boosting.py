@@ -62,4 +62,5 @@ class AdaBoost(SklearnEnsemble, Additive):
         )
 
     def scores(self, rows: Rows) -> Floats:
-        return self._partial_sums(rows, np.array([self.n_rounds]))[0][0].T
+        sums, _ = self._partial_sums(rows, np.array([self.n_rounds]))
+        return sums.squeeze(axis=0).T

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix, issparse
+from scipy.sparse import issparse
 
 from belieftrees._extras import import_extra
 from belieftrees._types import Floats, Ints
@@ -31,6 +31,9 @@ _OBJECTIVES = (
     "multi:softprob",
     "multi:softmax",
 )
+
+# Up to this width, making sparse rows dense costs less than XGBoost's slower search for leaves.
+_COLUMNS_PER_TREE = 2
 
 
 class XGBoost(Additive):
@@ -95,8 +98,9 @@ class XGBoost(Additive):
         is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf"
         rows = X.astype(np.float32, copy=False) if is_plain else as_matrix(X, np.float32)
         check_shape(rows, self.n_features)
-        if issparse(rows):
-            return csr_matrix(rows)
+        return rows if issparse(rows) else self._with_nan(rows)
+
+    def _with_nan(self, rows: Rows) -> Rows:
         if np.isnan(self._missing):
             return rows
         return np.where(rows == np.float32(self._missing), np.float32(np.nan), rows)
@@ -105,11 +109,11 @@ class XGBoost(Additive):
         check_shape(X, self.n_features)
         if self.feature_names is not None:
             check_names(list(map(_column_name, X.columns)), self.feature_names.tolist())
-        places = category_columns(X)
-        if differing := sorted({*places} - {*self._categorical} | {*self._named} - {*places}):
+        places = {*category_columns(X), *self._named}
+        if others := sorted(places.difference(self._categorical)):
             raise ValueError(
-                f"the columns {list_labels(X.columns[differing].tolist())} must have the dtype "
-                "'category' if, and only if, they had it in training"
+                f"the columns {list_labels(X.columns[others].tolist())} have the dtype 'category', "
+                "but the model was trained on numbers there"
             )
         codes = {
             place: training_codes(X.iloc[:, place], self._named.get(place)) for place in places
@@ -117,9 +121,13 @@ class XGBoost(Additive):
         return as_array(X, codes, np.float32)
 
     def leaves(self, rows: Rows) -> Ints:
-        if isinstance(rows, np.ndarray) and not self._splits_categories:
-            return self._walker.leaves(rows)
         check_shape(rows, self.n_features)
+        is_wide = issparse(rows) and self.n_features > _COLUMNS_PER_TREE * len(self.trees)
+        if self._splits_categories or is_wide:
+            return self._own_leaves(rows)
+        return self._walker.leaves(self._with_nan(_fill_with_nan(rows)) if issparse(rows) else rows)
+
+    def _own_leaves(self, rows: Rows) -> Ints:
         matrix = import_extra("xgboost", "xgboost").DMatrix(
             rows,
             missing=self._missing,
@@ -130,7 +138,9 @@ class XGBoost(Additive):
         ids = self._booster.predict(
             matrix, pred_leaf=True, iteration_range=(0, self.n_rounds), validate_features=False
         )
-        return self._numbers.take(ids.reshape(rows.shape[0], -1).astype(np.int32) + self._first_ids)
+        places = ids.reshape(rows.shape[0], -1).astype(np.int32) + self._first_ids
+        leaves: Ints = self._numbers.take(places)
+        return leaves
 
     @cached_property
     def _walker(self) -> Walker:
@@ -202,6 +212,12 @@ def _read_tree(stored: dict[str, Any]) -> tuple[Tree, Floats, Ints]:
         categorical=categorical,
     )
     return tree, values[kept], numbers
+
+
+def _fill_with_nan(rows: Rows) -> Rows:
+    entries, dense = rows.tocoo(), np.full(rows.shape, np.nan, np.float32)
+    dense[entries.row, entries.col] = entries.data
+    return dense
 
 
 def _column_name(column: Any) -> str:

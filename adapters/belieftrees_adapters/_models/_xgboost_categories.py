@@ -7,29 +7,19 @@ order, and garbles names that are not ASCII.
 from itertools import accumulate, pairwise
 from typing import Any
 
-import numpy as np
-
 from belieftrees._types import Floats
-from belieftrees.frame import list_labels
+from belieftrees_adapters._models._input import codes_among
 
 
 def training_codes(column: Any, stored: dict[str, Any] | None) -> Floats:
     """Return the codes, or NaN where missing. `stored` is the model's record of the column."""
-    codes = column.cat.codes.to_numpy()
-    known = _known_categories(column, stored) if stored else None
-    if known is None:
-        return np.where(codes < 0, np.nan, codes)
-    recoded = column.cat.set_categories(known).cat.codes.to_numpy()
-    if (is_unseen := (recoded < 0) & (codes >= 0)).any():
-        raise ValueError(
-            f"the column {column.name!r} holds {list_labels(column[is_unseen].unique().tolist())}, "
-            "which the model never saw; set such values to NaN to treat them as missing"
-        )
-    return np.where(recoded < 0, np.nan, recoded)
+    column = column.astype("category")
+    return codes_among(column, _known_categories(column, stored))
 
 
-def _known_categories(column: Any, stored: dict[str, Any]) -> list[Any] | None:
-    """Return the categories of training, or None if the column has just those, in order."""
+def _known_categories(column: Any, stored: dict[str, Any] | None) -> list[Any]:
+    if stored is None:  # Models from before 3.1 rely on the order of the column's categories.
+        return list(column.cat.categories)
     if "offsets" not in stored:
         return list(stored["values"])
     text, offsets = bytes(byte % 256 for byte in stored["values"]), stored["offsets"]
@@ -45,4 +35,4 @@ def _known_categories(column: Any, stored: dict[str, Any]) -> list[Any] | None:
             f"XGBoost cannot match categories by name unless they are ASCII, so the column "
             f"{column.name!r} must have the categories of training, in the same order"
         )
-    return None
+    return list(column.cat.categories)
