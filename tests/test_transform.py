@@ -194,3 +194,11 @@ def test_an_array_is_transformed_as_its_rows_are(change, rows):
 def test_bad_input_is_named(change, message):
     with pytest.raises((TypeError, ValueError), match=message):
         change(bt.MassFunction({(): 0.5, "a": 0.5}, ["a", "b"]))
+
+
+def test_contextual_discounting_on_a_large_frame():
+    m = bt.build.simple_support(0, range(1000), support=0.5)
+    assert len(transform.contextual_discount(m, reliability={1: 0.5, 999: 0.5})) == 5
+    for form in (m, bt.MassArray.from_masses([m])):
+        with pytest.raises(bt.WorkLimitError, match="fewer contexts"):
+            transform.contextual_discount(form, reliability=[0.5] * 1000)

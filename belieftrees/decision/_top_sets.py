@@ -16,7 +16,7 @@ from belieftrees.errors import WorkLimitError
 from belieftrees.mass import MassFunction
 from belieftrees.utility import UtilityLike
 
-# Visits to a label: some seconds of plain Python.
+# Visits to a label: up to about half a minute of plain Python.
 WORK_LIMIT = 50_000_000
 
 # What queueing one branch costs, in visits.
@@ -95,12 +95,13 @@ class _Ranking:
         """Queue a branch for each size, bounding them all in one pass over the focal sets."""
         free, n_taken = self._full & ~taken & ~dropped, taken.bit_count()
         room = sizes[-1] - n_taken
+        masses = self._still_relevant(taken, dropped, sizes[-1])
         secured = sum(
             value * (1 - self._pessimism if mask & ~taken else 1)
-            for mask, value in self._masses.items()
+            for mask, value in masses.items()
             if mask & taken
         )
-        shares, reach = _gains(self._masses, taken, dropped, room, self._pessimism)
+        shares, reach = _gains(masses, taken, dropped, room, self._pessimism)
         ranked = sorted(shares, key=lambda label: (-shares[label], label))[:room]
         gains = [0, *accumulate(shares[label] for label in ranked)]
         held, first_free = list(positions(taken)), list(islice(positions(free), room))
@@ -112,20 +113,23 @@ class _Ranking:
             earliest = tuple(sorted(held + first_free[:more]))
             self._queue.add(_Branch(-bound, size, earliest, taken, dropped, next_label))
 
-        self._work += _WORK_PER_BRANCH + sizes[-1] + self._visits(taken, dropped, room)
+        visits = len(self._masses) + sum(map(int.bit_count, masses))
+        self._work += _WORK_PER_BRANCH + sizes[-1] + visits
         if self._work > WORK_LIMIT:
             raise WorkLimitError(
                 f"the exact search for the best sets passed its limit of {WORK_LIMIT:,} steps; "
                 "ask for fewer sets, pass a small max_size, or summarize the mass"
             )
 
-    def _visits(self, taken: int, dropped: int, room: int) -> int:
-        """Count the focal sets, and the labels of those that `_gains` gives shares to."""
-        return sum(
-            1 + mask.bit_count() * (self._pessimism < 1 or (mask & ~taken).bit_count() <= room)
-            for mask in self._masses
-            if self._pessimism < 1 or not mask & dropped
-        ) + len(self._masses)
+    def _still_relevant(self, taken: int, dropped: int, size: int) -> dict[int, float]:
+        """Return the focal sets that can count towards the value of a set in the branch."""
+        if self._pessimism < 1:
+            return self._masses
+        return {
+            mask: value
+            for mask, value in self._masses.items()
+            if not mask & dropped and (mask | taken).bit_count() <= size
+        }
 
     def _level(self, value: Number) -> Number:
         """Return an earlier value that ties with this one, so that ties sort as equals."""

@@ -10,10 +10,13 @@ from belieftrees._assignment import encode_distinct
 from belieftrees._checks import as_proportion
 from belieftrees._operands import SameKind, check_evidence
 from belieftrees._types import Number
+from belieftrees.array import MassArray
 from belieftrees.errors import WorkLimitError
 from belieftrees.frame import Frame
 from belieftrees.mass import MassFunction
 from belieftrees.transform._frames import reshaped
+
+_MAX_DOUBLINGS = 20
 
 
 def contextual_discount(m: SameKind, *, reliability: Mapping[Any, Any] | ArrayLike) -> SameKind:
@@ -22,7 +25,7 @@ def contextual_discount(m: SameKind, *, reliability: Mapping[Any, Any] | ArrayLi
     For each context, the share `reliability` of every mass stays, and the rest goes to its focal
     set joined with the context. See Mercier, Quost and Denoeux, "Refined Modeling of Sensor
     Reliability in the Belief Function Framework Using Contextual Discounting". Each context can
-    double the focal sets; the limits are those of `combine.disjunctive`.
+    double the focal sets, and more than 20 doublings are refused.
 
     Args:
         m: The evidence.
@@ -37,14 +40,13 @@ def contextual_discount(m: SameKind, *, reliability: Mapping[Any, Any] | ArrayLi
     from belieftrees.combine import disjunctive  # The cautious rule imports this package.
 
     check_evidence(m)
+    by_context = _by_context(reliability, m.frame)
+    _check_growth(m, by_context)
     doubts = [
         MassFunction({frozenset(): kept, m.frame.decode(context): 1 - kept}, m.frame)
-        for context, kept in _by_context(reliability, m.frame).items()
+        for context, kept in by_context.items()
     ]
-    try:
-        return disjunctive(m, *doubts)
-    except WorkLimitError as error:
-        raise WorkLimitError(f"group the labels into fewer contexts: {error}") from None
+    return disjunctive(m, *doubts)
 
 
 def negation(m: SameKind) -> SameKind:
@@ -74,3 +76,21 @@ def _by_context(reliability: Any, frame: Frame) -> dict[int, Number]:
         context: as_proportion(value, f"the reliability in {frame._show(context)}")
         for context, value in zip(contexts, values, strict=True)
     }
+
+
+def _check_growth(m: MassFunction | MassArray, by_context: dict[int, Number]) -> None:
+    """Refuse at once what the disjunctive rule would refuse only after much work."""
+    covered = shared = 0
+    for context in by_context:
+        covered, shared = covered | context, shared | covered & context
+    if isinstance(m, MassFunction):
+        smallest = min(map(int.bit_count, m._masses))
+    else:
+        smallest = m._subsets.sizes[m._values.sum(axis=0) > 0].min(initial=len(m.frame))
+    # A context doubles what becomes of a focal set if it brings a label that nothing else does.
+    doublings = sum(0 < kept < 1 for mask, kept in by_context.items() if mask & ~shared) - smallest
+    if doublings > _MAX_DOUBLINGS:
+        raise WorkLimitError(
+            f"these contexts make at least 2**{doublings} focal sets, and the limit is "
+            f"2**{_MAX_DOUBLINGS}; group the labels into fewer contexts"
+        )

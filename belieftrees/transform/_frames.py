@@ -59,8 +59,8 @@ def coarsen(m: SameKind, groups: Mapping[Any, Any]) -> SameKind:
         MassFunction({'pet': 0.5, ('pet', 'fox'): 0.5}, ['pet', 'fox'])
     """
     check_evidence(m)
-    members = _checked_groups(groups, m.frame)
-    parent_of = _parents(members)
+    members: dict[Label, Sequence[Label]] = _checked_groups(groups, m.frame)
+    parent_of: dict[Label, Label] = _parents(members)
     for label in parent_of:
         m.frame.index(label)
     coarse = Frame([*members, *(label for label in m.frame if label not in parent_of)])
