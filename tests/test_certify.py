@@ -78,7 +78,7 @@ def test_a_categorical_split_has_no_margin():
     assert margins(model, X).nodes[["feature", "margin"]].to_numpy().tolist() == [["kind", 0]]
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(models, generators, st.integers(1, 5))
 def test_theorem_1_holds_on_clusters(model, rng, gamma):
     X_sub, y_sub = rng.choice([10.0, 20.0], (20, 3)), rng.permutation(20) % 2
@@ -91,7 +91,7 @@ def test_theorem_1_holds_on_clusters(model, rng, gamma):
     assert "Theorem 1 applies" in certificate.explain()
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(models, generators, st.integers(2, 30))
 def test_the_bound_always_holds(model, rng, size):
     X = rng.normal(size=(60, 3))

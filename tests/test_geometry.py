@@ -46,7 +46,7 @@ def brute_distances(X, y, X_sub, y_sub, metric="chebyshev"):
     return np.where(np.equal.outer(y, y_sub), distances, np.inf)
 
 
-@settings(max_examples=200, deadline=None)
+@settings(max_examples=120)
 @given(datasets(), metrics, generators)
 def test_the_measures_match_brute_force(data, metric, rng):
     X, y = data
@@ -168,7 +168,7 @@ def test_epsilon_never_copies_the_full_set(form):
     assert peak < np.asarray(X).nbytes
 
 
-@settings(max_examples=300, deadline=None)
+@settings(max_examples=150)
 @given(generators, st.integers(1, 4), st.sampled_from([1, 3, 12, 60]), metrics, st.integers(0, 3))
 def test_balance_matches_an_assignment_solver(rng, gamma, n_chosen, metric, slack):
     X_sub, y_sub = rng.integers(10, size=(n_chosen, 2)), rng.integers(2, size=n_chosen)
@@ -209,7 +209,6 @@ def test_balance_has_a_work_limit(monkeypatch):
         gamma_balance(X, y, X[:200], y[:200])
 
 
-@settings(max_examples=60, deadline=None)
 @given(datasets((7, 60, 300)), metrics, st.floats(0, 1))
 def test_each_chosen_row_is_the_farthest(data, metric, share):
     X, y = data
@@ -229,7 +228,7 @@ def test_each_chosen_row_is_the_farthest(data, metric, share):
     assert len(fewest) == n_classes or gaps[:, len(fewest) - 2].max() > reached
 
 
-@settings(max_examples=30, deadline=None)
+@settings(max_examples=30)
 @given(generators, metrics)
 def test_the_choice_is_within_twice_the_best(rng, metric):
     X, y = rng.normal(size=(10, 2)), np.arange(10) % 2

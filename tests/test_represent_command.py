@@ -52,6 +52,13 @@ def test_a_chosen_subset_keeps_its_columns_and_measures_alike(represent, tmp_pat
     assert represent("full.csv chosen.csv --ignore id") == chosen
 
 
+def test_names_that_look_like_formulas_are_guarded_and_still_match(represent, tmp_path):
+    (tmp_path / "signs.csv").write_text("=x,sign\n0,+\n1,+\n5,-\n")
+    chosen = represent("signs.csv --size 2 -o chosen.csv")
+    assert (tmp_path / "chosen.csv").read_text() == "'=x,sign\n0,'+\n5,'-\n"
+    assert represent("signs.csv chosen.csv") == chosen
+
+
 def test_rows_are_chosen_from_standard_input(represent, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(FULL.encode())))
     out = represent("- --ignore id --size 1.0 --format csv")[1]

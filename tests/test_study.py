@@ -174,6 +174,7 @@ def test_a_bad_study_is_refused(change, message):
 def test_epsilon_tracks_rank_distance_on_the_platooning_data():
     table = pd.read_csv(shared_file("data/platooning.txt"), sep="\t")
     y = table.pop("collision")
-    study = representativeness_study(DecisionTreeClassifier(max_depth=10), table, y, random_state=1)
+    tree = DecisionTreeClassifier(max_depth=10)
+    study = representativeness_study(tree, table, y, n_subsets=40, random_state=1)
     assert study.correlation.statistic > 0
     assert study.correlation.pvalue < 0.05

@@ -1,6 +1,7 @@
 """`belieftrees represent`: measure a subset, choose one, or study many."""
 
 import argparse
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -96,6 +97,10 @@ def _check_task(options: argparse.Namespace) -> None:
 def _measure(options: argparse.Namespace, space: dict[str, Any]) -> _Result:
     X, y = _read(options.full, options.full, options)
     X_sub, y_sub = _read(options.subset, options.subset, options)
+    # Our own CSV puts a quote before a name such as "+", which a spreadsheet would run.
+    X_sub = X_sub.rename(columns=_unquoted(X))
+    names = _unquoted(set(y))
+    y_sub = np.array([names.get(label, label) for label in y_sub], object)
     if differing := sorted(set(X) ^ set(X_sub)):
         raise ValueError(
             f"only one of {options.full} and {options.subset} has the features "
@@ -109,6 +114,10 @@ def _measure(options: argparse.Namespace, space: dict[str, Any]) -> _Result:
         "representative": np.where(covered, result.representatives + 1, np.nan),
         "distance": np.where(covered, result.distances, np.nan),
     }
+
+
+def _unquoted(names: Collection[str]) -> dict[str, str]:
+    return {f"'{name}": name for name in names if f"'{name}" not in names}
 
 
 def _choose(options: argparse.Namespace, space: dict[str, Any]) -> _Result:
@@ -171,7 +180,8 @@ def _read(source: Source, name: str, options: argparse.Namespace) -> tuple[Any, 
     for title, column in X.items():
         if column.dtype == object:
             raise ValueError(
-                f"{name}: {title!r} holds text, and distances need numbers; pass --ignore {title!r}"
+                f"{name}: {title!r} holds text, and distances need numbers; pass --ignore "
+                f"{title!r}, or --target {title!r} if it is the class"
             )
         if column.isna().any():
             raise ValueError(
