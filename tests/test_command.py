@@ -235,3 +235,13 @@ def test_evaluate_with_text_gaps_and_a_rare_class(run):
     rows = json.loads(run("evaluate", table, "--target", "Kind", *QUICK, "--format", "json"))
     coverage = [row["mean"] for row in rows if row["metric"] == "coverage"]
     assert coverage == pytest.approx([59 / 60] * 4)
+
+
+def test_evaluate_ignores_column_order_and_remarks(run):
+    table = load_iris(as_frame=True).frame
+    other = table.iloc[:, ::-1].rename(columns=str.upper).assign(remarks="checked")
+    results = [
+        run("evaluate", text, "--target", "target", *QUICK)
+        for text in (table.to_csv(index=False), other.to_csv(index=False, sep=";", decimal=","))
+    ]
+    assert results[0] == results[1]

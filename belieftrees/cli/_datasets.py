@@ -8,6 +8,7 @@ import numpy as np
 
 from belieftrees._types import Floats, Ints
 from belieftrees.frame import list_labels
+from belieftrees.io._labels import fold
 from belieftrees.io._numbers import is_number
 from belieftrees.io._sheet import Cells
 from belieftrees.io._table import read_dataset
@@ -61,8 +62,13 @@ def _encoded(features: Any, name: str) -> Floats:
     """Turn each text column into indicators, or into ranks if its categories are many."""
     import pandas as pd
 
-    blocks, identifiers, categorical = [], [], []
-    for title, column in features.items():
+    blocks, useless, categorical = [], [], []
+    # A seeded forest depends on the order of its columns, which a file's result should not.
+    for title in sorted(features, key=fold):
+        column = features[title]
+        if column.nunique(dropna=False) == 1:
+            useless.append(title)
+            continue
         if column.dtype != object:
             if np.abs(column).max() > np.finfo(np.float32).max:
                 raise ValueError(
@@ -72,18 +78,17 @@ def _encoded(features: Any, name: str) -> Floats:
             continue
         codes, categories = pd.factorize(column, sort=True)
         if len(categories) == len(codes):
-            identifiers.append(title)
+            useless.append(title)
         else:
             categorical.append(title)
             few = len(categories) <= _MOST_INDICATORS
             ranks = np.where(codes < 0, np.nan, codes)
             blocks.append(codes[:, None] == np.arange(len(categories)) if few else ranks)
+    reason = "one value throughout, or other text on every row"
     if not blocks:
-        raise ValueError(f"{name}: no feature is left, since each holds other text on every row")
-    for note, titles in (
-        ("left out as identifiers", identifiers),
-        ("read as categories", categorical),
-    ):
-        if titles:
-            warnings.warn(f"{name}: text columns {note}: {list_labels(titles)}", stacklevel=1)
+        raise ValueError(f"{name}: no feature is left, since each holds {reason}")
+    if useless:
+        warnings.warn(f"{name}: left out {list_labels(useless)}, with {reason}", stacklevel=1)
+    if categorical:
+        warnings.warn(f"{name}: read {list_labels(categorical)} as categories", stacklevel=1)
     return np.column_stack(blocks).astype(np.float64)

@@ -28,6 +28,8 @@ _QUOTED_OR_BRACED = re.compile(r'"[^"]*"|(?<![^,\n]) *(\{[^{}"\n]*\}) *(?![^,\n]
 def read_delimited(
     raw: bytes, name: str, expected: Collection[str], encoding: str | None, decimal: str | None
 ) -> Sheet:
+    if not raw:
+        raise ValueError(f"{name}: the file is empty")
     text = decoded = _decode(raw, name, encoding)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")

@@ -91,9 +91,9 @@ def _checked_totals(keys: Keys, opinions: Opinions, rest: Rest, doubts: list[str
     else:
         wrong = (totals - 1 if rest == "frame" else np.abs(totals - 1)) > SUM_TOLERANCE
     for opinion in np.flatnonzero(wrong)[:1]:
-        hints = "".join(f" ({doubt})" for doubt in doubts)
-        hints += absent_columns(keys) if totals[opinion] >= 2 - SUM_TOLERANCE else ""
-        raise keys.error(_wrong_sum(float(totals[opinion])) + hints, opinions.first_row(opinion))
+        problem = "; ".join([*doubts, _wrong_sum(float(totals[opinion]))])
+        hint = absent_columns(keys) if totals[opinion] >= 2 - SUM_TOLERANCE else ""
+        raise keys.error(problem + hint, opinions.first_row(opinion))
     return totals
 
 

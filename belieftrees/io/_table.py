@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Collection, Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -31,6 +32,7 @@ _NEARLY_A_NUMBER = re.compile(r"[<>~≈≤≥]? ?-?\d*[.,]\d+ ?[^\d\s]{0,4}")
 
 # A class this much rarer than one spelt almost alike is probably a typing slip.
 _SLIP_SHARE = 0.2
+_SLIPS_SHOWN = 20
 
 
 def read_table(
@@ -158,23 +160,26 @@ def _numeric_feature(table: Sheet, column: int) -> Floats | None:
 def _text_feature(table: Sheet, column: int) -> "pd.Series":
     import pandas as pd
 
-    codes, labels = table.labels(column)
-    return pd.Series(as_cells([str(label) or None for label in labels])[codes], dtype=object)
+    cells = _categories(table, column, "category")
+    cells[cells == ""] = None
+    return pd.Series(cells, dtype=object)
 
 
 def _classes(table: Sheet, column: int) -> Cells:
+    classes = _categories(table, column, "class")
+    for row in np.flatnonzero(classes == "")[:1]:
+        problem = f"the class ({table.header[column]!r}) is blank; fill it in, or remove the row"
+        raise table.error(problem, row)
+    return classes
+
+
+def _categories(table: Sheet, column: int, what: str) -> Cells:
     codes, labels = table.labels(column)
-    counts = dict(zip(map(str, labels), np.bincount(codes).tolist(), strict=True))
-    classes = as_cells([str(label) for label in labels])[codes]
-    if "" in counts:
-        raise table.error(
-            f"the class ({table.header[column]!r}) is blank; fill it in, or remove the row",
-            int(np.argmax(classes == "")),
-        )
-    for pair in look_alikes(counts):
+    cells = as_cells([str(label) for label in labels])[codes]
+    counts = Counter(cells.tolist())
+    for pair in look_alikes(counts)[:_SLIPS_SHOWN]:
         rare, usual = sorted(pair, key=counts.__getitem__)
         if counts[rare] <= max(1, _SLIP_SHARE * counts[usual]):
-            problem = f"{rare!r} is counted as another class than {usual!r}"
-            row = int(np.argmax(classes == rare))
-            warnings.warn(str(table.error(problem, row)), stacklevel=3)
-    return classes
+            problem = f"{rare!r} is counted as another {what} than {usual!r}"
+            warnings.warn(str(table.error(problem, np.argmax(cells == rare))), stacklevel=4)
+    return cells
