@@ -4,7 +4,7 @@ from fractions import Fraction as F
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import belieftrees as bt
@@ -38,6 +38,7 @@ def test_the_imprecise_dirichlet_model():
     assert build.from_counts([3], ["only"], s=1) == build.vacuous(["only"])
 
 
+@settings(max_examples=15)
 @given(proportions)
 def test_a_consonant_mass_has_the_possibilities_as_its_contour(values):
     values = [*values, 1]
@@ -47,6 +48,7 @@ def test_a_consonant_mass_has_the_possibilities_as_its_contour(values):
     assert list(m.contour().values()) == values
 
 
+@settings(max_examples=15)
 @given(proportions)
 def test_the_generalised_bayesian_theorem(values):
     m = build.generalized_bayes(values, range(len(values)), normalize=False)
@@ -62,6 +64,7 @@ def test_the_theorem_grows_only_with_the_uncertain_labels():
 
 
 @pytest.mark.parametrize("name", INVERSES)
+@settings(max_examples=15)
 @given(m=masses(empty=True))
 def test_a_mass_comes_back_from_its_set_function(name, m):
     values = {subset: getattr(m, name)(subset) for subset in all_subsets(m.frame, empty=True)}

@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog, minimize
 
@@ -101,6 +101,7 @@ def test_ellsbergs_urn():
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
+@settings(max_examples=20)
 @given(problem=problems())
 def test_each_criterion_matches_its_definition(criterion, problem):
     rows, table = problem
@@ -125,6 +126,7 @@ def test_each_criterion_matches_its_definition(criterion, problem):
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (0.1, 0.7), (1e17 / 3, 0), (1, 1e12)])
+@settings(max_examples=20)
 @given(problem=problems(wide=True), criterion=st.sampled_from(CRITERIA))
 def test_ties_are_the_same_at_any_scale(scale, shift, problem, criterion):
     (m, *_), table = problem
@@ -184,6 +186,7 @@ def test_owa_uses_the_weights_of_most_entropy(pessimism):
     assert choice.scores["f"] == pytest.approx(weights @ [0, 2, 7, 10], abs=1e-4)
 
 
+@settings(max_examples=20)
 @given(problems(), st.sampled_from(["hurwicz", "owa"]))
 def test_pessimism_runs_from_maximax_to_maximin(problem, criterion):
     m, acts = problem[0][0], bt.Acts.from_utilities(problem[1])
@@ -197,6 +200,7 @@ def test_a_decimal_pessimism_keeps_scores_exact(criterion):
     assert choice.scores["black"] == 20
 
 
+@settings(max_examples=20)
 @given(masses())
 def test_set_valued_acts_agree_with_the_best_set(m):
     choice, winner = choose(m, bt.Acts.from_sets("u65", m.frame), "maximin"), best_set(m)

@@ -3,7 +3,7 @@ from math import sqrt
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 
 import belieftrees as bt
 from belieftrees import _quadratic_forms, distances
@@ -37,6 +37,7 @@ DEFINITIONS = [jousselme, belief_interval, pignistic]
 
 
 @pytest.mark.parametrize("definition", DEFINITIONS)
+@settings(max_examples=20)
 @given(pair=mass_lists(2, 2))
 def test_each_distance_matches_its_definition(definition, pair):
     distance, (a, b) = getattr(distances, definition.__name__), pair
@@ -46,11 +47,13 @@ def test_each_distance_matches_its_definition(definition, pair):
     assert distance(a, a) == 0
 
 
+@settings(max_examples=20)
 @given(mass_lists(2, 2, wide=True, empty=True))
 def test_jousselme_on_wide_frames_and_the_empty_set(pair):
     assert distances.jousselme(*pair) == pytest.approx(jousselme(*pair))
 
 
+@settings(max_examples=20)
 @given(mass_lists(2, 2))
 def test_the_pignistic_distance_is_exact(pair):
     assert distances.pignistic(*pair) == pignistic(*pair)

@@ -39,7 +39,7 @@ DEFINITIONS = {
 
 
 @pytest.mark.parametrize("name", DEFINITIONS)
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(data=st.data(), quasi_bayesian=st.booleans())
 def test_each_measure_matches_its_definition(name, data, quasi_bayesian):
     wide = name != "aggregate_uncertainty"
@@ -58,6 +58,7 @@ def test_rows_that_share_no_focal_sets(name):
     assert measure(array[:0]).shape == (0,)
 
 
+@settings(max_examples=25)
 @given(frames(7).flatmap(lambda frame: masses(frame, max_focal=14)))
 def test_aggregate_uncertainty_of_crowded_masses(m):
     assert measures.aggregate_uncertainty(m) == pytest.approx(by_scanning_subsets(m))

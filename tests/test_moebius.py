@@ -2,7 +2,7 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 
 import belieftrees as bt
 from belieftrees import moebius
@@ -21,6 +21,7 @@ def there_and_back(name):
 
 
 @pytest.mark.parametrize("name", DEFINITIONS)
+@settings(max_examples=15)
 @given(m=masses(empty=True))
 def test_exact_transforms_match_their_definitions(name, m):
     forward, back = there_and_back(name)

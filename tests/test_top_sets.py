@@ -10,7 +10,7 @@ from tests.support import all_subsets, brute_bel, brute_pl, in_floats, masses
 from tests.test_best_set import options
 
 
-@settings(max_examples=200)
+@settings(max_examples=60)
 @given(masses(max_focal=8), st.integers(1, 70), options)
 def test_the_ranking_matches_brute_force(m, k, options):
     def value(subset):

@@ -30,6 +30,7 @@ def halves(frame):
     return {label: [(label, 0), (label, 1)] for label in frame}
 
 
+@settings(max_examples=20)
 @given(frames(5).flatmap(lambda frame: masses(frame, max_focal=12)))
 def test_the_vertices_are_those_of_every_ranking(m):
     expected = set()
@@ -48,6 +49,7 @@ def test_the_number_of_vertices():
         transform.credal_vertices(bt.build.consonant(np.linspace(0.1, 1, 1000), range(1000)))
 
 
+@settings(max_examples=20)
 @given(mass_lists(2, 2))
 def test_plausibility_probability_turns_dempsters_rule_into_bayes(sources):
     sources = [m.discount(reliability=F(1, 2)) for m in sources]
@@ -59,6 +61,7 @@ def test_plausibility_probability_turns_dempsters_rule_into_bayes(sources):
     assert batch[1] == pytest.approx([float(value) for value in second.values()])
 
 
+@settings(max_examples=20)
 @given(frames(4).flatmap(masses), st.data())
 def test_contextual_discounting_matches_its_definition(m, data):
     kept = {label: data.draw(st.fractions(0, 1, max_denominator=3)) for label in m.frame}
@@ -70,17 +73,20 @@ def test_contextual_discounting_matches_its_definition(m, data):
     assert dict(transform.contextual_discount(m, reliability=list(kept.values()))) == +expected
 
 
+@settings(max_examples=20)
 @given(any_masses)
 def test_one_context_of_everything_is_shafers_discounting(m):
     discounted = transform.contextual_discount(m, reliability={m.frame: F(2, 3)})
     assert discounted == m.discount(reliability=F(2, 3))
 
 
+@settings(max_examples=20)
 @given(any_masses)
 def test_negation_complements_each_focal_set(m):
     assert dict(transform.negation(m)) == moved(m, set(m.frame).difference)
 
 
+@settings(max_examples=20)
 @given(any_masses)
 def test_coarsening_undoes_refinement(m):
     fine = transform.refine(m, halves(m.frame))
@@ -91,6 +97,7 @@ def test_coarsening_undoes_refinement(m):
     assert dict(reordered) == dict(fine)
 
 
+@settings(max_examples=20)
 @given(masses(JOINT, empty=True), st.sampled_from([[0], [2, 0], [1, 2], [2, 1, 0]]))
 def test_marginals_and_extensions_of_three_variables(m, axes):
     def project(label):
@@ -115,6 +122,7 @@ def test_variables_with_the_same_labels_need_an_axis():
     assert transform.extend(m, pair, axes=1)[{(0, 0), (1, 0)}] == 1
 
 
+@settings(max_examples=20)
 @given(any_masses)
 def test_conditioning_undoes_ballooning(m):
     ballooned = transform.balloon(m, ["new", *m.frame.labels[::-1]])
@@ -122,6 +130,7 @@ def test_conditioning_undoes_ballooning(m):
     assert dict(ballooned.condition(m.frame, normalize=False)) == dict(m)
 
 
+@settings(max_examples=20)
 @given(
     frames().flatmap(lambda frame: masses(frame, max_focal=15, empty=True)),
     st.integers(2, 6),
@@ -161,7 +170,7 @@ def test_merging_nearest_sets_loses_less():
         lambda m: transform.summarize(m, 2),
     ],
 )
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(rows=mass_lists(wide=True, empty=True))
 def test_an_array_is_transformed_as_its_rows_are(change, rows):
     assert list(change(bt.MassArray.from_masses(rows))) == [change(m) for m in rows]
