@@ -73,14 +73,14 @@ def general_masses(is_shared: bool, n_focal: int, n_labels: int) -> Ratio:
 def growth() -> Table:
     rng, wide, narrow = np.random.default_rng(0), labels(40), labels(5)
     kinds = {
-        "quasi-Bayesian, 10,000 cases, 40 labels": [
+        "quasi-Bayesian, 5,000 cases, 40 labels": [
             bt.MassArray.from_quasi_bayesian(values[:, :-1], wide)
-            for values in quasi_bayesian_sources(500, 10_000, wide)
+            for values in quasi_bayesian_sources(500, 5_000, wide)
         ],
-        "5 focal sets on 5 labels, 2,000 cases": [
-            shared_source(rng, 2_000, narrow, 5) for _ in range(500)
+        "5 focal sets on 5 labels, 1,000 cases": [
+            shared_source(rng, 1_000, narrow, 5) for _ in range(500)
         ],
-        "5 focal sets on 5 labels, one case": [random_mass(rng, narrow, 5) for _ in range(5000)],
+        "5 focal sets on 5 labels, one case": [random_mass(rng, narrow, 5) for _ in range(2000)],
     }
     rows = []
     for kind, sources in kinds.items():
@@ -91,7 +91,7 @@ def growth() -> Table:
             fuse()
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
-            rows.append((kind, count, min(seconds(fuse) for _ in range(3)), peak / 1e6))
+            rows.append((kind, count, min(seconds(fuse) for _ in range(2)), peak / 1e6))
     return Table(["Dempster of", "sources", "seconds", "peak MB beyond the sources"], rows)
 
 
