@@ -24,7 +24,7 @@ from belieftrees_adapters._ensemble import Rows, take
 from belieftrees_adapters._evidence import READINGS
 from belieftrees_adapters._explain import RowExplanation, as_one_row
 from belieftrees_adapters._reference import Reference
-from belieftrees_adapters._rules import CALIBRATED_RULES, Rule, Settings
+from belieftrees_adapters._rules import CALIBRATED_RULES, Calibration, Rule, Settings
 from belieftrees_adapters._trained import Trained, read_trained
 from belieftrees_adapters._training import fresh_estimator, train
 from belieftrees_adapters._unseen import (
@@ -57,7 +57,7 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
     Args:
         estimator: A tree classifier, alone or at the end of a Pipeline or inside a search. By
             default a random forest of 100 trees. A `FrozenEstimator` is not refitted.
-        s: The virtual rows of unknown class in each leaf. More make the sets larger.
+        s: The virtual rows of unknown class in each leaf. More discount small leaves more.
         rule: One of the rules above.
         utility: What a correct set of k classes is worth; see `belieftrees.utility`.
         pessimism: The weight of belief against plausibility, from 0 to 1.
@@ -82,7 +82,7 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True)
         >>> clf = CautiousForestClassifier(random_state=0).fit(X[::2], y[::2])
-        >>> clf.predict_set(X[[1, 77]])
+        >>> clf.predict_set(X[[1, 133]])
         SetArray([{0}, {1, 2}])
     """
 
@@ -148,7 +148,9 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         if weights is not None and weights.shape != y.shape:
             raise ValueError(f"sample_weight has shape {weights.shape}, but y has {len(y)} labels")
         if any(isinstance(part, FrozenEstimator) for part in layers(self.estimator)):
-            model = clone(self.estimator).fit(X, y)  # Fits only the steps before a frozen model.
+            model = clone(self.estimator)
+            if not isinstance(model, FrozenEstimator):  # Its `fit` refuses a raw Booster.
+                model.fit(X, y)  # Fits only the steps before a frozen model.
             return self._adopt(model, *self._read(model, X, y, weights, "maybe"))
         if self.classes is not None:
             raise ValueError("classes= is for a trained model; fit takes its labels from y")
@@ -185,7 +187,8 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
                 "these are the model's training rows, not held-out ones; calibrate on other rows, "
                 "or give these to from_trained(model, X, y) to calibrate a forest out of bag"
             )
-        self.calibration_, self._calibrated_on = settings.calibrate(unseen), settings.calibrated_on
+        self.calibration_: Calibration | None = settings.calibrate(unseen)
+        self._calibrated_on = settings.calibrated_on
         return self
 
     def _read(
@@ -221,15 +224,11 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
 
         self._trained, self._calibrated_on = trained, settings.calibrated_on
         self.estimator_, self.calibration_ = model, calibration
-        ensemble = trained.ensemble
-        self.classes_, self.n_features_in_ = ensemble.classes, ensemble.n_features
-        names = ensemble.feature_names
-        if ensemble.transformers:
-            self.n_features_in_ = getattr(ensemble.transformers[0], "n_features_in_", None)
-            names = getattr(ensemble.transformers[0], "feature_names_in_", None)
-        self.__dict__.pop("feature_names_in_", None)
-        if names is not None:
-            self.feature_names_in_ = names
+        self.classes_, (width, names) = trained.ensemble.classes, trained.input_columns
+        for name, value in [("n_features_in_", width), ("feature_names_in_", names)]:
+            self.__dict__.pop(name, None)
+            if value is not None:
+                setattr(self, name, value)
         return self
 
     def _current_rule(self) -> Rule:

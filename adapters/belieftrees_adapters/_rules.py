@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from belieftrees_adapters._unseen import UnseenRows
 
 RULES = ("cdm_ave", "cdm_vote", "ave", "mva", "ndc", "auto", "conformal")
 CALIBRATED_RULES = ("auto", "conformal")
+
+Calibration: TypeAlias = AutoCalibration | ConformalCalibration
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Settings:
         names = ["s"] if self.rule == "conformal" else ["utility", "pessimism", "max_size"]
         return {name: getattr(self, name) for name in ["rule", *names]}
 
-    def calibrate(self, unseen: UnseenRows) -> AutoCalibration | ConformalCalibration:
+    def calibrate(self, unseen: UnseenRows) -> Calibration:
         if self.rule == "auto":
             options = self.utility, self.pessimism, self.max_size
             return calibrate_auto(unseen, Objective.checked(len(unseen.trained.frame), *options))
@@ -79,7 +81,7 @@ class Rule:
 
     settings: Settings
     trained: Trained
-    calibration: AutoCalibration | ConformalCalibration | None
+    calibration: Calibration | None
 
     def masses(self, rows: Rows) -> MassArray:
         if self.settings.rule == "ndc":

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import joblib
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from belieftrees._types import Floats, Ints
@@ -37,6 +38,14 @@ class Trained:
     @property
     def cells_per_row(self) -> int:
         return len(self.frame) + self.ensemble.leaves_per_row
+
+    @property
+    def input_columns(self) -> tuple[int | None, NDArray[Any] | None]:
+        """The number and the names of the user's columns, where they are known."""
+        if not self.ensemble.transformers:
+            return self.ensemble.n_features, self.ensemble.feature_names
+        first = self.ensemble.transformers[0]
+        return getattr(first, "n_features_in_", None), getattr(first, "feature_names_in_", None)
 
     def has_seen(self, rows: Rows, codes: Ints) -> bool:
         """Recognise the training set. A part of it, or a shuffle, can go unnoticed."""
