@@ -1,8 +1,4 @@
-import os
-
 from hypothesis import HealthCheck, settings
-
-os.environ.setdefault("MPLBACKEND", "Agg")
 
 settings.register_profile(
     "seeded",

@@ -4,5 +4,19 @@ They need matplotlib, which comes with the `plot` extra.
 """
 
 from belieftrees.plot._geometry import epsilon_boxes, study
+from belieftrees.plot._masses import credal_set, focal_sets, intervals, utility_by_size
+from belieftrees.plot._predictions import confusion, explanation, tradeoff
+from belieftrees.plot._regions import decision_regions
 
-__all__ = ["epsilon_boxes", "study"]
+__all__ = [
+    "confusion",
+    "credal_set",
+    "decision_regions",
+    "epsilon_boxes",
+    "explanation",
+    "focal_sets",
+    "intervals",
+    "study",
+    "tradeoff",
+    "utility_by_size",
+]

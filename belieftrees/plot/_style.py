@@ -1,8 +1,10 @@
 """What every plot shares: its Axes, its colours, and labels that stay text."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from belieftrees._extras import import_extra
+from belieftrees.frame import Frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,3 +35,22 @@ def class_style(position: int) -> tuple[str, str]:
 def as_text(label: object) -> str:
     """Keep matplotlib from reading dollar signs as mathematics."""
     return str(label).replace("$", r"\$")
+
+
+def set_text(frame: Frame, mask: int, width: int = 36) -> str:
+    """Write a subset within about `width` characters."""
+    text = frame._show(mask)
+    if len(text) > width and mask.bit_count() > 1:
+        text = f"{text[: width - 14].rpartition(', ')[0] or '{'}, …}} ({mask.bit_count()} labels)"
+    return as_text(text)
+
+
+def list_down(ax: "Axes", names: Sequence[str]) -> None:
+    """Put one name on each line of the vertical axis, from the top."""
+    ax.set_yticks(range(len(names)), names)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+
+
+def height_for(n_lines: int) -> float:
+    return min(1.6 + 0.24 * n_lines, 40)

@@ -1,0 +1,155 @@
+"""Pictures of one mass function."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from belieftrees._checks import as_count
+from belieftrees._operands import check_single
+from belieftrees._types import Number
+from belieftrees.decision import best_set
+from belieftrees.mass import MassFunction
+from belieftrees.plot._style import (
+    BLUE,
+    GREY,
+    SKY,
+    VERMILION,
+    as_text,
+    axes,
+    height_for,
+    list_down,
+    set_text,
+)
+from belieftrees.tables import show_number
+from belieftrees.transform import credal_vertices
+from belieftrees.utility import UtilityLike, as_utility, from_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
+_SIZES_SHOWN = 30
+
+
+def focal_sets(m: MassFunction, *, most: int = 30, ax: "Axes | None" = None) -> "Axes":
+    """Draw a bar for each focal set, heaviest first. Past `most`, the rest share one bar.
+
+    Examples:
+        >>> ax = focal_sets(MassFunction({"a": 0.25, ("a", "b"): 0.75}))
+        >>> [label.get_text() for label in ax.get_yticklabels()]
+        ['Ω', '{a}']
+    """
+    check_single(m, "focal_sets")
+    masks = sorted(m._masks(), key=lambda mask: -m._masses[mask])
+    shown, hidden = masks[: as_count(most, "most")], masks[most:]
+    names, values = [set_text(m.frame, mask) for mask in shown], [m._masses[mask] for mask in shown]
+    if hidden:
+        names.append(f"{len(hidden)} others")
+        values.append(sum(m._masses[mask] for mask in hidden))
+    ax = axes(ax, height=height_for(len(names)))
+    colours = [BLUE] * len(shown) + [GREY]
+    bars = ax.barh(range(len(names)), np.array(values, float), color=colours[: len(names)])
+    ax.bar_label(bars, [show_number(value) for value in values], padding=3, fontsize="small")
+    list_down(ax, names)
+    ax.set_xlabel("mass")
+    ax.margins(x=0.12)
+    return ax
+
+
+def intervals(m: MassFunction, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw each label's interval from Bel to Pl, with its pignistic probability.
+
+    Examples:
+        >>> ax = intervals(MassFunction({"a": 0.25, ("a", "b"): 0.75}))
+        >>> [float(bar.get_width()) for bar in ax.patches]
+        [0.75, 0.75]
+    """
+    check_single(m, "intervals")
+    lower = np.array([m.bel(frozenset([label])) for label in m.frame], float)
+    upper = np.array(list(m.contour().values()), float)
+    ax, lines = axes(ax, height=height_for(len(lower))), np.arange(len(lower))
+    ax.barh(lines, upper - lower, 0.55, lower, color=SKY, edgecolor=BLUE, label="Bel to Pl")
+    if upper.any():
+        betting = np.array(list(m.pignistic().values()), float)
+        ax.plot(betting, lines, "D", color="k", markersize=4, label="pignistic")
+    list_down(ax, [as_text(label) for label in m.frame])
+    ax.set(xlim=(-0.02, 1.02), xlabel="probability", axisbelow=True)
+    ax.grid(alpha=0.25)
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    return ax
+
+
+def credal_set(m: MassFunction, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw the probabilities between Bel and Pl on the triangle of a frame of three labels.
+
+    Each corner is certainty in its label.
+
+    Examples:
+        >>> ax = credal_set(MassFunction({"a": 0.5, ("a", "b", "c"): 0.5}))
+        >>> [text.get_text() for text in ax.texts]
+        ['a', 'b', 'c']
+    """
+    check_single(m, "credal_set")
+    if len(m.frame) != 3:
+        raise ValueError(
+            f"the triangle shows 3 labels, not {len(m.frame)}; "
+            "group them with transform.coarsen, or use plot.intervals"
+        )
+    points = np.array([list(vertex.values()) for vertex in credal_vertices(m)], float) @ _CORNERS
+    east, north = (points - points.mean(axis=0)).T
+    outline = points[np.argsort(np.arctan2(north, east))]
+    ax = axes(ax, 4.8, 4.6)
+    for corner in range(3):
+        apex, *base = np.roll(_CORNERS, corner, axis=0)
+        for level in (0, 0.25, 0.5, 0.75):
+            line = level * apex + (1 - level) * np.array(base)
+            ax.plot(*line.T, color=GREY, lw=0.4 if level else 1.2, alpha=0.5 if level else 1)
+    ax.fill(*outline.T, facecolor=SKY, edgecolor=BLUE, alpha=0.8, lw=2, label="credal set")
+    ax.plot(*outline.T, "o", color=BLUE, markersize=5)
+    betting = np.array(list(m.pignistic().values()), float) @ _CORNERS
+    ax.plot(*betting, "D", color="k", markersize=5, label="pignistic")
+    for label, corner, lift in zip(m.frame, _CORNERS, (-0.06, -0.06, 0.05), strict=True):
+        ax.text(corner[0], corner[1] + lift, as_text(label), ha="center", va="center")
+    ax.set(aspect="equal", xlim=(-0.12, 1.12), ylim=(-0.12, 0.97))
+    ax.set_axis_off()
+    ax.legend(loc="upper right", frameon=False)
+    return ax
+
+
+def utility_by_size(
+    m: MassFunction,
+    utility: UtilityLike = "u65",
+    *,
+    pessimism: Number = 1,
+    max_size: int | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the expected utility of the best set of each size, and mark the winner.
+
+    The arguments are those of `decision.best_set`. Each size costs one search, so past 30 only
+    the winner's and the largest are drawn.
+
+    Examples:
+        >>> utility_by_size(MassFunction({"a": 0.5, "b": 0.375, "c": 0.125})).get_title()
+        'best set: {a, b}'
+    """
+    winner = best_set(m, utility, pessimism=pessimism, max_size=max_size)
+    discount, largest = as_utility(utility), winner._objective.max_size
+    sizes = sorted({*range(1, min(largest, _SIZES_SHOWN) + 1), len(winner.labels), largest})
+    # With no discount, more labels never hurt: the best set within a size is as good as any of it.
+    flat = from_table([1] * largest)
+    supports = [best_set(m, flat, pessimism=pessimism, max_size=size).value for size in sizes]
+    discounts = np.array([discount(size) for size in sizes])
+
+    ax = axes(ax)
+    support = "belief" if pessimism == 1 else "blend of Bel and Pl"
+    ax.plot(sizes, np.array(supports, float), ":", color=GREY, label=f"greatest {support}")
+    ax.plot(sizes, discounts, "--", color=GREY, label="discount d(k)")
+    worth = discounts * np.array(supports, float)
+    ax.plot(sizes, worth, "o-", color=BLUE, markersize=4, label="their product, the utility")
+    ax.plot(len(winner.labels), float(winner.value), "*", color=VERMILION, markersize=15)
+    ax.set(xlabel="size k of the set", ylim=(0, 1.04))
+    ax.locator_params(axis="x", integer=True)
+    ax.set_title(f"best set: {set_text(m.frame, m.frame.encode(winner.labels))}")
+    ax.legend(frameon=False)
+    return ax
