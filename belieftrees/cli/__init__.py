@@ -56,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _run(argv: Sequence[str] | None) -> int:
+def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="belieftrees",
         description="Belief functions, and cautious predictions from tree ensembles.",
@@ -65,8 +65,12 @@ def _run(argv: Sequence[str] | None) -> int:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in _COMMANDS:
         command.register(subparsers)
+    return parser
+
+
+def _run(argv: Sequence[str] | None) -> int:
     try:
-        options = parser.parse_args(argv)
+        options = _parser().parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
 

@@ -107,7 +107,7 @@ def search_rows(
         # plausibility to every other set, so it is set aside as `floor`.
         total, floor, n_memberships = 0.0, 0.0, 0
         for entry in entries:
-            mass, subset = row_masses[entry], row_subsets[entry]
+            mass, subset = float(row_masses[entry]), row_subsets[entry]
             start, stop = subset_starts[subset], subset_starts[subset + 1]
             total, n_memberships = total + mass, n_memberships + stop - start
             if stop - start == n_labels:
@@ -119,7 +119,7 @@ def search_rows(
                     shares[subset_labels[at]] += optimism * mass
         best_value, best_size, winner = -1.0, 1, 0
         for label in range(n_labels):
-            value = float(discounts[1] * (shares[label] + floor))
+            value = discounts[1] * (shares[label] + floor)
             shares[label] = 0.0
             if value > best_value + tolerance:
                 best_value, winner = value, label
@@ -149,7 +149,7 @@ def search_rows(
             for more in range(room + 1):
                 reach[more] = 0.0
             for entry in entries:
-                mass, subset = row_masses[entry], row_subsets[entry]
+                mass, subset = float(row_masses[entry]), row_subsets[entry]
                 start, stop = subset_starts[subset], subset_starts[subset + 1]
                 if stop - start == n_labels or (optimism == 0 and stop - start > size + room):
                     continue
