@@ -81,7 +81,7 @@ def against_ndc(scores: pd.DataFrame) -> list[str]:
     """Compare a method's u65 with NDC's set by set; `scores` has a column for each."""
     gains = scores.iloc[:, 0] - scores["ndc"]
     tally = f"{(gains > 0).sum()}-{(gains < 0).sum()}"
-    return [f"{gains.mean():+.3f}", tally, f"{wilcoxon(gains).pvalue:.2g}"]
+    return [f"{gains.mean():+.3f}", tally, f"{wilcoxon(gains).pvalue if gains.any() else 1:.2g}"]
 
 
 def summary(scores: pd.DataFrame, labels: str) -> Table:
