@@ -174,9 +174,9 @@ def test_rows_of_weight_zero_and_members_not_heard_are_left_out():
     rows, used = ensemble.prepare(X), np.arange(len(y)) % 2 == 0
     evidence = gather_evidence(ensemble, Reference(rows, y, True, used), "auto")
     without = gather_evidence(ensemble, Reference(rows[used], y[used], True, used[used]), "auto")
-    assert evidence.averaged(rows, 1) == without.averaged(rows, 1)
+    assert evidence.averaged(rows, (0, 1))[1:] == without.averaged(rows, (1,))
 
-    masses = evidence.averaged(rows[:10], 1, np.eye(10, dtype=bool)).singletons()
+    masses = evidence.averaged(rows[:10], (1,), np.eye(10, dtype=bool))[0].singletons()
     for row in range(10):
         counts = evidence.member_counts(rows[[row]])[row]
         np.testing.assert_allclose(masses[row], counts / (counts.sum() + 1))

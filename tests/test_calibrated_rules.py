@@ -35,7 +35,7 @@ def test_out_of_bag_masses_match_the_forests_own():
     model = RandomForestClassifier(40, oob_score=True, random_state=0).fit(X[TRAIN], Y[TRAIN])
     options = {"is_training": "claimed", "classes": None, "reading": "auto"}
     unseen = UnseenRows.out_of_bag(*read_trained(model, X[TRAIN], Y[TRAIN], None, **options))
-    assert unseen.averaged(0).singletons() == pytest.approx(model.oob_decision_function_)
+    assert unseen.averaged(0)[0].singletons() == pytest.approx(model.oob_decision_function_)
 
 
 def test_auto_decides_on_a_real_mass_and_sharpens_an_underconfident_forest(forest):

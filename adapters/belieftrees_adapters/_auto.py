@@ -5,7 +5,6 @@ probabilities, and `caution` then hands part of the leaves' ignorance back to th
 utility in use gains by that.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +14,6 @@ from belieftrees._types import Floats, Ints, Label
 from belieftrees.array import MassArray
 from belieftrees.decision._objective import Objective
 from belieftrees.decision._sorting import best_by_sorting
-from belieftrees.frame import Frame
 from belieftrees_adapters._pool import Pool, fit_pool
 from belieftrees_adapters._unseen import Source, UnseenRows
 
@@ -54,8 +52,9 @@ class AutoCalibration:
     class_offsets: dict[Label, float] = field(repr=False)
     _pool: Pool = field(repr=False)
 
-    def _masses(self, averaged: Callable[[float], MassArray], frame: Frame) -> MassArray:
-        readings = _readings(averaged)
+    def _masses(self, averaged: list[MassArray]) -> MassArray:
+        """Pool the averaged masses at `STRENGTHS`."""
+        readings, frame = _readings(averaged), averaged[0].frame
         probabilities = self._pool.probabilities(_shares(readings))
         return MassArray._from_singletons(_hedged(probabilities, readings, self.caution), frame)
 
@@ -69,7 +68,7 @@ def calibrate_auto(unseen: UnseenRows, objective: Objective) -> AutoCalibration:
         )
     most = min(_MOST_ROWS, _MOST_CELLS // len(frame))
     unseen = unseen.select(np.sort(np.random.default_rng(0).permutation(known)[:most]))
-    readings = unseen.by_chunk(lambda part: _readings(part.averaged))
+    readings = unseen.by_chunk(lambda part: _readings(part.averaged(*STRENGTHS)))
     pool = fit_pool(_shares(readings), unseen.codes)
     return AutoCalibration(
         source=unseen.source,
@@ -83,9 +82,8 @@ def calibrate_auto(unseen: UnseenRows, objective: Objective) -> AutoCalibration:
     )
 
 
-def _readings(averaged: Callable[[float], MassArray]) -> Floats:
+def _readings(masses: list[MassArray]) -> Floats:
     """Return the averaged masses, shaped (rows, classes and then the frame, strengths)."""
-    masses = [averaged(s) for s in STRENGTHS]
     if len(masses[0].frame) == 1:
         return np.tile([[1.0], [0.0]], (len(masses[0]), 1, len(STRENGTHS)))
     return np.stack([as_dense(array._values) for array in masses], axis=2)

@@ -46,18 +46,21 @@ class _CellEvidence(ABC):
     def _describe(self, rows: Rows) -> tuple[Floats, Words]:
         """Return weights in proportion to the probabilities, and cells, as `Boosted.path` does."""
 
-    def averaged(self, rows: Rows, s: float, heard: Bools | None = None) -> MassArray:
-        heard = np.ones((self.n_members, 1), np.bool_) if heard is None else heard
-        masses = np.empty((rows.shape[0], len(self.frame) + 1))
+    def averaged(
+        self, rows: Rows, strengths: tuple[float, ...], heard: Bools | None = None
+    ) -> list[MassArray]:
+        results = np.empty((len(strengths), rows.shape[0], len(self.frame) + 1))
         for chunk, part in self._parts(rows):
             weights, totals = self._weigh(part)
-            hears = heard[:, chunk] if heard.shape[1] > 1 else heard
-            shares = hears / hears.sum(axis=0) / (totals + s)
-            rescale(weights, totals * shares)
-            # Member after member: NumPy would add a lone row in another order than a batch.
-            masses[chunk, :-1] = reduce(np.add, weights).T
-            masses[chunk, -1] = s * reduce(np.add, shares)
-        return MassArray._from_singletons(masses, self.frame)
+            hears = np.ones((self.n_members, 1), np.bool_) if heard is None else heard[:, chunk]
+            for masses, s in zip(results, strengths, strict=True):
+                shares = hears / hears.sum(axis=0) / (totals + s)
+                scaled = weights.copy() if len(strengths) > 1 else weights
+                rescale(scaled, totals * shares)
+                # Member after member: NumPy would add a lone row in another order than a batch.
+                masses[chunk, :-1] = reduce(np.add, scaled).T
+                masses[chunk, -1] = s * reduce(np.add, shares)
+        return [MassArray._from_singletons(masses, self.frame) for masses in results]
 
     def voted(self, rows: Rows, s: float) -> MassArray:
         parts = [self._vote(self._counts(part), s) for _, part in self._parts(rows)]

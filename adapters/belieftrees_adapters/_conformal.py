@@ -55,7 +55,7 @@ class ConformalCalibration:
 
 def calibrate_conformal(unseen: UnseenRows, s: float) -> ConformalCalibration:
     def true_class_scores(part: UnseenRows) -> Floats:
-        scores = _scores(part.averaged(s))[np.arange(len(part.codes)), part.codes]
+        scores = _scores(*part.averaged(s))[np.arange(len(part.codes)), part.codes]
         return np.where(part.codes < 0, np.inf, scores)
 
     scores = unseen.by_chunk(true_class_scores) if len(unseen.codes) else np.empty(0)

@@ -21,8 +21,10 @@ class Evidence(Protocol):
     frame: Frame
     n_members: int
 
-    def averaged(self, rows: Rows, s: float, heard: Bools | None = None) -> MassArray:
-        """Average the members' masses (equation 7).
+    def averaged(
+        self, rows: Rows, strengths: tuple[float, ...], heard: Bools | None = None
+    ) -> list[MassArray]:
+        """Average the members' masses (equation 7) for each value of s, routing the rows once.
 
         Out of bag, `heard` is shaped (members, rows) and marks at least one member per row.
         """

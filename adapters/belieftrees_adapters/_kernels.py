@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from belieftrees._jit import kernel
 from belieftrees._types import Floats, Ints
 
-# Rows that go down one tree together: enough to reuse its nodes, few enough to stay in cache.
-_BLOCK = 1024
+# Rows that go down one tree together. A large forest's nodes come from main memory once for each
+# block, which costs more than the rows' spilling out of the nearest cache.
+_BLOCK = 8192
 _STEPS = 4
 
 
@@ -62,21 +63,22 @@ def walk(
 @kernel
 def add_leaf_masses(
     leaves: Ints,
+    kind_of: NDArray[np.uint32],
     starts: NDArray[np.uint32],
     columns: NDArray[np.uint32],
     masses: Floats,
     ignorance: Floats,
     totals: Floats,
 ) -> None:
-    """Add each leaf's sparse masses to its row of `totals`. A negative leaf is left out."""
+    """Add the sparse masses of each leaf's kind to its row of `totals`. A negative leaf is left out."""
     n_trees, n_rows = leaves.shape
     last = np.uint64(totals.shape[1] - 1)
     for tree in range(n_trees):
         for row in range(n_rows):
             if leaves[tree, row] >= 0:
-                leaf = np.uint64(leaves[tree, row])
-                totals[row, last] += ignorance[leaf]
-                entry, stop = np.uint64(starts[leaf]), starts[leaf + np.uint64(1)]
+                kind = np.uint64(kind_of[np.uint32(leaves[tree, row])])
+                totals[row, last] += ignorance[kind]
+                entry, stop = np.uint64(starts[kind]), starts[kind + np.uint64(1)]
                 while entry < stop:
                     totals[row, columns[entry]] += masses[entry]
                     entry += np.uint64(1)

@@ -7,16 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csr_array, vstack
 
-from belieftrees._checks import as_floats, as_number
-from belieftrees._rows import chunks
+from belieftrees._checks import as_floats
 from belieftrees._types import Floats, Ints
 from belieftrees.array import MassArray
 from belieftrees.frame import FrameLike, as_frame
 from belieftrees_adapters._ensemble import Counts
+from belieftrees_adapters._leaf_masses import LeafMasses, checked_s
 from belieftrees_adapters._reference import encode_labels
-from belieftrees_adapters._votes import undominated_sets, vote_shares
-
-_LEAVES_PER_CHUNK = 1 << 20
 
 
 class LeafCounts:
@@ -75,29 +72,17 @@ class LeafCounts:
         """Stack the trees' counts, and end with one empty leaf."""
         self._known = [known for known, _ in trees]
         empty = csr_array((1, len(self._frame)), dtype=np.float64)
-        self._counts = csr_array(vstack([*(counts for _, counts in trees), empty], "csr"))
+        stacked = csr_array(vstack([*(counts for _, counts in trees), empty], "csr"))
+        self._masses, self._empty_leaf = LeafMasses(stacked, self._frame), stacked.shape[0] - 1
         self._allows_new_leaves = allows_new_leaves
 
     def averaged(self, leaves: ArrayLike, *, s: float = 0.5) -> MassArray:
         """Average the trees' masses, for rows that reach `leaves`, shaped (rows, trees)."""
-        s, places = _checked_s(s), self._locate(leaves)
-        weights = self._counts.sum(axis=1) + s
-        inverse = np.divide(1, weights, out=np.zeros(len(weights)), where=weights > 0)
-        ignorance = np.where(weights > 0, s * inverse, 1)
-        masses = np.empty((len(places), len(self._frame) + 1))
-        for chunk in chunks(len(places), _LEAVES_PER_CHUNK // len(self._known)):
-            reached = places[chunk]
-            starts = np.arange(0, reached.size + 1, len(self._known))
-            entries = inverse[reached].ravel(), reached.ravel(), starts
-            picks = csr_array(entries, (len(reached), len(weights)))
-            masses[chunk, :-1] = (picks @ self._counts).toarray()
-            masses[chunk, -1] = ignorance[reached].sum(axis=1)
-        return MassArray._from_singletons(masses / len(self._known), self._frame)
+        return self._masses.averaged(self._locate(leaves).T, (checked_s(s),))[0]
 
     def voted(self, leaves: ArrayLike, *, s: float = 0.5) -> MassArray:
         """Let each tree vote for the classes with n_c + s >= max(n), as one set."""
-        votes, subsets = undominated_sets(self._counts, _checked_s(s))
-        return vote_shares(votes[self._locate(leaves).T], subsets, self._frame)
+        return self._masses.voted(self._locate(leaves).T, checked_s(s))
 
     def _locate(self, leaves: ArrayLike) -> Ints:
         numbers = _as_leaf_matrix(leaves)
@@ -111,7 +96,7 @@ class LeafCounts:
             is_new = known[found] != column
             if is_new.any() and not self._allows_new_leaves:
                 raise ValueError(f"tree {tree} has no counts for leaf {column[is_new][0]}")
-            places[:, tree] = np.where(is_new, self._counts.shape[0] - 1, first + found)
+            places[:, tree] = np.where(is_new, self._empty_leaf, first + found)
             first += len(known)
         return places
 
@@ -150,9 +135,3 @@ def _as_leaf_numbers(values: ArrayLike) -> Ints:
     if (bad := numbers[~np.isfinite(numbers) | (numbers != np.rint(numbers))]).size:
         raise ValueError(f"leaf numbers must be whole, not {bad[0]}")
     return numbers.astype(np.int64)
-
-
-def _checked_s(s: object) -> float:
-    if (number := float(as_number(s, "s"))) < 0:
-        raise ValueError(f"s, a number of virtual rows, must not be negative, not {s}")
-    return number

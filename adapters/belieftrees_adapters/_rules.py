@@ -1,7 +1,7 @@
 """The rules of the classifier: which mass each one builds, and how it decides."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,13 +13,14 @@ from belieftrees.decision import best_sets, interval_dominance, top_sets
 from belieftrees.decision._objective import TIE_TOLERANCE, Objective
 from belieftrees.sets import SetArray
 from belieftrees.utility import DiscountedUtility, as_utility
-from belieftrees_adapters._auto import AutoCalibration, calibrate_auto
+from belieftrees_adapters._auto import STRENGTHS, AutoCalibration, calibrate_auto
 from belieftrees_adapters._conformal import (
     ConformalCalibration,
     calibrate_conformal,
     conformal_sets,
 )
 from belieftrees_adapters._ensemble import Rows
+from belieftrees_adapters._leaf_masses import checked_s
 from belieftrees_adapters._trained import Trained
 from belieftrees_adapters._unseen import UnseenRows
 
@@ -44,15 +45,13 @@ class Settings:
     @classmethod
     def of(cls, clf: Any) -> "Settings":
         check_choice(clf.rule, RULES, "rule")
-        if as_number(clf.s, "s") < 0:
-            raise ValueError(f"s, a number of virtual rows, must not be negative, not {clf.s}")
         if not 0 < as_number(clf.coverage, "coverage") < 1:
             raise ValueError(f"coverage must lie strictly between 0 and 1, not {clf.coverage}")
         if not isinstance(clf.per_class, bool | np.bool_):
             raise TypeError(f"per_class must be True or False, not {clf.per_class!r}")
         return cls(
             rule=clf.rule,
-            s=float(clf.s),
+            s=checked_s(clf.s),
             utility=as_utility(clf.utility),
             pessimism=float(as_proportion(clf.pessimism, "pessimism")),
             max_size=None if clf.max_size is None else as_count(clf.max_size, "max_size"),
@@ -91,10 +90,10 @@ class Rule:
             return MassArray._from_singletons(values, self.trained.frame)
         evidence = self.trained.evidence
         if isinstance(self.calibration, AutoCalibration):
-            return self.calibration._masses(partial(evidence.averaged, rows), self.trained.frame)
+            return self.calibration._masses(evidence.averaged(rows, STRENGTHS))
         if self.settings.rule in ("cdm_vote", "mva"):
             return evidence.voted(rows, self.settings.s)
-        return evidence.averaged(rows, self.settings.s)
+        return evidence.averaged(rows, (self.settings.s,))[0]
 
     def decide(self, masses: MassArray) -> SetArray:
         settings = self.settings

@@ -60,8 +60,8 @@ class UnseenRows:
         heard = None if self.heard is None else self.heard[:, chosen]
         return UnseenRows(self.trained, take(self.rows, chosen), self.codes[chosen], heard)
 
-    def averaged(self, s: float) -> MassArray:
-        return self.trained.evidence.averaged(self.rows, s, self.heard)
+    def averaged(self, *strengths: float) -> list[MassArray]:
+        return self.trained.evidence.averaged(self.rows, strengths, self.heard)
 
     def by_chunk(self, work: Callable[["UnseenRows"], NDArray[Any]]) -> NDArray[Any]:
         n_rows, cells = len(self.codes), self.trained.cells_per_row

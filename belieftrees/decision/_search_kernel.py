@@ -107,7 +107,7 @@ def search_rows(
         # plausibility to every other set, so it is set aside as `floor`.
         total, floor, n_memberships = 0.0, 0.0, 0
         for entry in entries:
-            mass, subset = float(row_masses[entry]), row_subsets[entry]
+            mass, subset = row_masses[entry], row_subsets[entry]
             start, stop = subset_starts[subset], subset_starts[subset + 1]
             total, n_memberships = total + mass, n_memberships + stop - start
             if stop - start == n_labels:
@@ -125,7 +125,7 @@ def search_rows(
                 best_value, winner = value, label
         best[winner] = True
         if len(discounts) > n_labels and discounts[n_labels] * total > best_value + tolerance:
-            best_value, best_size = discounts[n_labels] * total, n_labels
+            best_value, best_size = float(discounts[n_labels] * total), n_labels
             for label in range(n_labels):
                 best[label] = True
 
@@ -149,7 +149,7 @@ def search_rows(
             for more in range(room + 1):
                 reach[more] = 0.0
             for entry in entries:
-                mass, subset = float(row_masses[entry]), row_subsets[entry]
+                mass, subset = row_masses[entry], row_subsets[entry]
                 start, stop = subset_starts[subset], subset_starts[subset + 1]
                 if stop - start == n_labels or (optimism == 0 and stop - start > size + room):
                     continue

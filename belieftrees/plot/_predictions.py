@@ -38,7 +38,7 @@ def confusion(y: ArrayLike, sets: SetArray, *, ax: "Axes | None" = None) -> "Axe
     lines = {label: line for line, label in enumerate(dict.fromkeys([*sets.frame, *labels]))}
     columns = np.where(sets.sizes == 1, np.asarray(sets).argmax(axis=1), n_classes + 1 - hits)
     counts = np.zeros((len(lines), n_classes + 2), int)
-    np.add.at(counts, ([lines[label] for label in labels], columns), 1)
+    np.add.at(counts, (np.array([lines[label] for label in labels], int), columns), 1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
     side = min(3 + 0.24 * n_classes, 16)
