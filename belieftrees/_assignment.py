@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from belieftrees._checks import SUM_TOLERANCE, as_number, check_choice
-from belieftrees._types import Floats, Number, Subset
+from belieftrees._types import Floats, Ints, Number, Subset
 from belieftrees.frame import Frame
 
 Rest: TypeAlias = Literal["error", "frame", "rescale"]
@@ -61,7 +61,7 @@ def checked_masses(
         if remainder > (0 if exact else _ROUNDING):
             masses[frame._full] = masses.get(frame._full, 0) + remainder
     elif not -tolerance <= total - 1 <= tolerance:
-        raise ValueError(_wrong_sum(total))
+        raise ValueError(wrong_sum(total))
     return masses, exact
 
 
@@ -78,20 +78,26 @@ def check_entries(values: Floats) -> None:
 def complete_rows(values: Floats, frame_column: int, rest: Rest) -> None:
     """Make each row of a matrix that we own sum to 1, as `checked_masses` does for one mass."""
     totals = values.sum(axis=1)
-    if rest == "rescale":
-        wrong = (totals == 0) | (totals == np.inf)
-    else:
-        wrong = (totals - 1 if rest == "frame" else np.abs(totals - 1)) > SUM_TOLERANCE
-    if wrong.any():
-        row = int(wrong.argmax())
-        raise ValueError(f"row {row}: {_wrong_sum(float(totals[row]))}")
+    for row in wrong_totals(totals, rest)[:1]:
+        raise ValueError(f"row {row}: {wrong_sum(float(totals[row]))}")
     if rest == "rescale":
         values /= totals[:, None]
     elif rest == "frame":
-        values[:, frame_column] += np.where(1 - totals > _ROUNDING, 1 - totals, 0)
+        values[:, frame_column] += remainders(totals)
 
 
-def _wrong_sum(total: Number) -> str:
+def wrong_totals(totals: Floats, rest: Rest) -> Ints:
+    """Return the positions of the sums that `rest` cannot bring to 1."""
+    if rest == "rescale":
+        return np.flatnonzero((totals == 0) | (totals == np.inf))
+    return np.flatnonzero((totals - 1 if rest == "frame" else np.abs(totals - 1)) > SUM_TOLERANCE)
+
+
+def remainders(totals: Floats) -> Floats:
+    return np.where(1 - totals > _ROUNDING, 1 - totals, 0)
+
+
+def wrong_sum(total: Number) -> str:
     shown = total if isinstance(total, Fraction) else f"{total:.12g}"
     remedies = ["correct them"]
     if total < 1:

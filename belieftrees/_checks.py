@@ -41,6 +41,11 @@ def as_proportion(value: object, what: str) -> Number:
     return number
 
 
+def as_written(number: Number) -> Fraction:
+    """Read the float 0.65 as 13/20, so that a setting typed in decimals is exact."""
+    return Fraction(str(number))
+
+
 def as_count(value: object, what: str, minimum: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{what} must be a whole number, not {value!r}")

@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from belieftrees import _columns
-from belieftrees._assignment import Rest, check_entries, check_rest, complete_rows, encode_distinct
+from belieftrees._assignment import (
+    Rest,
+    check_entries,
+    check_rest,
+    checked_masses,
+    complete_rows,
+    encode_distinct,
+)
 from belieftrees._bits import SubsetTable, masks_to_words, pack, unpack
 from belieftrees._checks import as_floats, as_proportion
 from belieftrees._columns import Matrix, quasi_bayesian_table
@@ -27,8 +34,8 @@ class MassArray:
     Build one with `from_masses`, `from_quasi_bayesian` or `from_focal`. It is immutable. An
     integer index gives a `MassFunction`; a slice, a list of rows or a boolean mask gives an array.
 
-    Queries return floats. An array built from exact masses also keeps them, so its rows, and what
-    is combined from them, stay exact, at the speed of single masses.
+    Queries return floats. An array built from Fractions also keeps them, so its rows, and what is
+    combined from them, stay exact, at the speed of single masses.
 
     Examples:
         >>> array = MassArray.from_quasi_bayesian([[0.5, 0.25], [0.0, 1.0]], ["a", "b"])
@@ -101,8 +108,13 @@ class MassArray:
         frame = as_frame(frame)
         names = getattr(singletons, "columns", ())
         given = _checked_matrix(singletons, len(frame), "label")
-        if set(names) == set(frame):
-            given = given[:, frame._positions_in(Frame(names))]
+        order = Frame(names) if set(names) == set(frame) else frame
+        if _holds_fractions(singletons):
+            return cls.from_focal(
+                [frozenset([label]) for label in order], singletons, frame, rest="frame"
+            )
+        if order is not frame:
+            given = given[:, frame._positions_in(order)]
         values = np.zeros((len(given), len(frame) + 1))
         values[:, :-1] = given
         complete_rows(values, -1, "frame")
@@ -125,6 +137,13 @@ class MassArray:
         frame = as_frame(frame)
         masks = encode_distinct(subsets, frame)
         matrix = _checked_matrix(values, len(masks), "subset").copy()
+        if _holds_fractions(values):
+            checked = by_row(
+                lambda row: checked_masses(masks, row, frame, rest), np.asarray(values)
+            )
+            return cls.from_masses(
+                MassFunction._from_masks(m, frame, exact) for m, exact in checked
+            )
         if rest == "frame" and frame._full not in masks:
             masks.append(frame._full)
             matrix = np.column_stack([matrix, np.zeros(len(matrix))])
@@ -161,13 +180,16 @@ class MassArray:
         words = pack(members[:, frame._positions_in(self._frame)])
         return self._from_matrix(self._values, SubsetTable(words, len(frame)), frame)
 
-    def _singletons(self) -> Floats | None:
-        """Return the read-only (rows, K + 1) form, if the subsets are quasi-Bayesian."""
+    @property
+    def _is_quasi_bayesian(self) -> bool:
+        sizes = self._subsets.sizes
+        return bool(((sizes == 1) | (sizes == len(self._frame))).all())
+
+    def _label_columns(self) -> Floats:
+        """Return a quasi-Bayesian array's (rows, K + 1) form. Never write to it."""
         n_labels, sizes = len(self._frame), self._subsets.sizes
         if n_labels > 1 and self._subsets is quasi_bayesian_table(n_labels):
             return _columns.as_dense(self._values)
-        if not ((sizes == 1) | (sizes == n_labels)).all():
-            return None
         starts, labels = self._subsets.members
         values = np.zeros((len(self), n_labels + 1))
         columns = np.where(sizes == 1, labels[starts[:-1]], n_labels)
@@ -227,7 +249,8 @@ class MassArray:
     def _spread(self, share: Callable[[Ints], Floats]) -> Floats:
         """Give each label of each focal set its mass × `share(size of the set)`."""
         n_labels = len(self._frame)
-        if (values := self._singletons()) is not None:
+        if self._is_quasi_bayesian:
+            values = self._label_columns()
             return values[:, :-1] + values[:, -1:] * share(np.array([n_labels]))
         shares = _columns.scale_rows(
             self._subsets.membership, np.multiply, share(self._subsets.sizes)
@@ -338,6 +361,13 @@ class MassArray:
 
     def __repr__(self) -> str:
         return f"<MassArray of {len(self)} rows on {self._frame!r}>"
+
+
+def _holds_fractions(values: ArrayLike) -> bool:
+    matrix = np.asarray(values)
+    return bool(matrix.dtype == object and matrix.size) and all(
+        isinstance(value, Rational) for value in matrix.flat
+    )
 
 
 def _checked_matrix(values: ArrayLike, n_columns: int, column: str) -> Floats:

@@ -116,8 +116,8 @@ def aggregate_uncertainty(m: MassFunction | MassArray) -> float | Floats:
         1.0
     """
     array = _normal_rows(m, "aggregate uncertainty")
-    if (singletons := array._singletons()) is not None:
-        return _answer(m, _entropy(level_singletons(singletons)))
+    if array._is_quasi_bayesian:
+        return _answer(m, _entropy(level_singletons(array._label_columns())))
     rows = [m] if isinstance(m, MassFunction) else progress(m, "aggregate uncertainty", len(m))
     entropies = [_entropy(np.array([max_entropy_probability(row)]))[0] for row in rows]
     return _answer(m, np.array(entropies, np.float64))

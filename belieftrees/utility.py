@@ -13,7 +13,14 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from belieftrees._bits import masks_to_words, reading_order, unpack
-from belieftrees._checks import as_count, as_number, as_proportion, check_choice, check_dense_size
+from belieftrees._checks import (
+    as_count,
+    as_number,
+    as_proportion,
+    as_written,
+    check_choice,
+    check_dense_size,
+)
 from belieftrees._types import Floats, Number
 from belieftrees.frame import FrameLike, as_frame
 
@@ -44,9 +51,9 @@ class DiscountedUtility:
         (0.65, Fraction(7, 15))
     """
 
-    def __init__(self, name: str, discount: Callable[[int], Fraction]) -> None:
-        self._name = name
-        self._discount = discount
+    def __init__(self, _name: str, _discount: Callable[[int], Fraction], /) -> None:
+        self._name = _name
+        self._discount = _discount
         self._known: Floats = np.zeros(1)
 
     def __call__(self, size: int) -> float:
@@ -111,7 +118,7 @@ def quadratic(pair: Number) -> DiscountedUtility:
         >>> quadratic(0.8)(3) == u80(3)
         True
     """
-    worth = _as_written(as_number(pair, "pair"))
+    worth = as_written(as_number(pair, "pair"))
     if not 0.5 <= worth <= 1:
         raise ValueError(f"pair, the utility of a correct pair, must be from 0.5 to 1, not {pair}")
     return DiscountedUtility(f"quadratic({pair})", partial(_quadratic, 4 * worth - 1))
@@ -124,7 +131,7 @@ def f_beta(beta: Number) -> DiscountedUtility:
         >>> f_beta(1)(3)
         0.5
     """
-    weight = _as_written(as_number(beta, "beta"))
+    weight = as_written(as_number(beta, "beta"))
     if weight < 0:
         raise ValueError(f"beta must not be negative, not {beta}")
     return DiscountedUtility(f"f_beta({beta})", partial(_f_measure, weight**2))
@@ -149,12 +156,7 @@ def from_table(values: Iterable[Number]) -> DiscountedUtility:
                 f"is above d({size}) = {smaller}"
             )
     name = f"from_table([{', '.join(map(str, given))}])"
-    return DiscountedUtility(name, partial(_look_up, tuple(map(_as_written, given))))
-
-
-def _as_written(number: Number) -> Fraction:
-    """Read the float 0.65 as 13/20, so that exact masses get exact values."""
-    return Fraction(str(number))
+    return DiscountedUtility(name, partial(_look_up, tuple(map(as_written, given))))
 
 
 def _quadratic(slope: Fraction, size: int) -> Fraction:

@@ -77,6 +77,15 @@ def test_exact_rows_stay_exact():
     assert pickle.loads(pickle.dumps(array))[0] == m
 
 
+def test_matrices_of_fractions_stay_exact():
+    expected = bt.MassFunction({"a": F(1, 3)}, ["a", "b"], rest="frame")
+    table = pd.DataFrame({"b": [F(0)], "a": [F(1, 3)]})
+    assert bt.MassArray.from_quasi_bayesian(table, ["a", "b"])[0] == expected
+    assert (
+        bt.MassArray.from_focal(["a", ("a", "b")], [[F(1, 3), F(2, 3)]], ["a", "b"])[0] == expected
+    )
+
+
 def test_arrays_do_not_share_the_users_memory():
     values, members = np.array([[0.5, 0.5]]), np.array([[True, False]])
     built = [

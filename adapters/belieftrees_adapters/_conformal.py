@@ -6,10 +6,10 @@ since calibration uses the same score, the sets are no larger than the rate requ
 
 import math
 from dataclasses import dataclass, field
-from fractions import Fraction
 
 import numpy as np
 
+from belieftrees._checks import as_written
 from belieftrees._types import Floats, Ints
 from belieftrees.array import MassArray
 from belieftrees.decision._objective import TIE_TOLERANCE
@@ -83,7 +83,7 @@ def _scores(masses: MassArray) -> Floats:
 
 
 def _quantile(sorted_scores: Floats, coverage: float, what: str) -> float:
-    rate = Fraction(str(coverage))  # In floats, (n + 1) × 0.9 can round past a whole number.
+    rate = as_written(coverage)  # In floats, (n + 1) × 0.9 can round past a whole number.
     rank = math.ceil((len(sorted_scores) + 1) * rate)
     if rank > len(sorted_scores):
         raise ValueError(

@@ -70,7 +70,7 @@ def add_leaf_masses(
     ignorance: Floats,
     totals: Floats,
 ) -> None:
-    """Add the sparse masses of each leaf's kind to its row of `totals`. A negative leaf is left out."""
+    """Add the masses of each leaf's kind to its row of `totals`. A negative leaf is left out."""
     n_trees, n_rows = leaves.shape
     last = np.uint64(totals.shape[1] - 1)
     for tree in range(n_trees):

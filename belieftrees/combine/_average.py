@@ -125,14 +125,14 @@ def _shared_subsets(sources: Sources) -> SubsetTable | None:
 def murphy(
     *masses: MassFunction,
     weights: Iterable[Number] | None = None,
-    on_conflict: OnConflict = "raise",
+    on_conflict: OnConflict = "error",
 ) -> MassFunction: ...
 @overload
 def murphy(
-    *masses: Source, weights: Iterable[Number] | None = None, on_conflict: OnConflict = "raise"
+    *masses: Source, weights: Iterable[Number] | None = None, on_conflict: OnConflict = "error"
 ) -> MassArray: ...
 def murphy(
-    *masses: Source, weights: Iterable[Number] | None = None, on_conflict: OnConflict = "raise"
+    *masses: Source, weights: Iterable[Number] | None = None, on_conflict: OnConflict = "error"
 ) -> Source:
     """Average the sources, then combine one copy of the average per source by Dempster's rule.
 

@@ -16,7 +16,7 @@ from belieftrees.errors import TotalConflictError
 from belieftrees.frame import Frame
 from belieftrees.mass import MassFunction
 
-OnConflict: TypeAlias = Literal["raise", "flag"]
+OnConflict: TypeAlias = Literal["error", "flag"]
 
 _METHODS = ("auto", "sparse", "dense")
 
@@ -56,13 +56,13 @@ def conjunctive(*masses: Source, method: Method = "auto") -> Source:
 
 @overload
 def dempster(
-    *masses: MassFunction, on_conflict: OnConflict = "raise", method: Method = "auto"
+    *masses: MassFunction, on_conflict: OnConflict = "error", method: Method = "auto"
 ) -> MassFunction: ...
 @overload
 def dempster(
-    *masses: Source, on_conflict: OnConflict = "raise", method: Method = "auto"
+    *masses: Source, on_conflict: OnConflict = "error", method: Method = "auto"
 ) -> MassArray: ...
-def dempster(*masses: Source, on_conflict: OnConflict = "raise", method: Method = "auto") -> Source:
+def dempster(*masses: Source, on_conflict: OnConflict = "error", method: Method = "auto") -> Source:
     """Combine conjunctively, drop the conflict and rescale the rest.
 
     Nothing underflows within one call, so give all the sources at once, in any order.
@@ -82,10 +82,10 @@ def dempster(*masses: Source, on_conflict: OnConflict = "raise", method: Method 
         >>> dempster(a, b)
         MassFunction({'c': 1}, ['a', 'b', 'c'])
     """
-    check_choice(on_conflict, ("raise", "flag"), "on_conflict")
+    check_choice(on_conflict, ("error", "flag"), "on_conflict")
     check_choice(method, _METHODS, "method")
     combined = intersect(masses, method, True)
-    if on_conflict == "raise":
+    if on_conflict == "error":
         _refuse_total_conflict(combined)
     return combined
 

@@ -35,8 +35,7 @@ def suits(sources: Sources) -> bool:
     n_labels = len(sources[0].frame)
     for source in sources:
         if isinstance(source, MassArray):
-            sizes = source._subsets.sizes
-            if not ((sizes == 1) | (sizes == n_labels)).all():
+            if not source._is_quasi_bayesian:
                 return False
         elif len(source) > n_labels + 1 or not source.is_quasi_bayesian:
             return False
@@ -93,7 +92,7 @@ def _singletons(source: Source, rows: slice | Ints) -> Floats:
             values[0, -1 if mask == source.frame._full else next(positions(mask))] = value
         return values
     part = MassArray._from_matrix(source._values[rows], source._subsets, source.frame)
-    return np.ascontiguousarray(part._singletons())
+    return np.ascontiguousarray(part._label_columns())
 
 
 def _normalized(values: Floats, exponents: Ints) -> tuple[Floats, Floats]:

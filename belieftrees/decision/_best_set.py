@@ -6,6 +6,7 @@ import numpy as np
 
 from belieftrees._bits import pack, words_to_masks
 from belieftrees._columns import as_sparse
+from belieftrees._rows import chunks
 from belieftrees._types import Bools, Label, Number
 from belieftrees.array import MassArray
 from belieftrees.decision._objective import TIE_TOLERANCE, Objective
@@ -23,6 +24,9 @@ WORK_LIMIT = 1_000_000_000
 
 # Past this many visits, a single mass is worth loading the compiled search for.
 _PLAIN_WORK_LIMIT = 100_000
+
+# Sparse rows are made dense for sorting this many masses at a time.
+_CELLS_PER_CHUNK = 1 << 22
 
 
 class SearchLimitError(WorkLimitError):
@@ -122,10 +126,12 @@ def best_sets(
         )
     array._require_normal("the best set")
     objective = Objective.checked(len(array.frame), utility, pessimism, max_size)
-    singletons = array._singletons()
-    if singletons is None:
+    if not array._is_quasi_bayesian:
         return SetArray._adopt(_compiled_search(array, objective), array.frame)
-    return SetArray._adopt(best_by_sorting(singletons, objective), array.frame)
+    floats, members = array._in_floats(), np.empty((len(array), len(array.frame)), np.bool_)
+    for rows in chunks(len(array), _CELLS_PER_CHUNK // len(array.frame)):
+        members[rows] = best_by_sorting(floats[rows]._label_columns(), objective)
+    return SetArray._adopt(members, array.frame)
 
 
 def best_mask(m: MassFunction, objective: Objective) -> int:

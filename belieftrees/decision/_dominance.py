@@ -4,6 +4,7 @@ from typing import overload
 
 import numpy as np
 
+from belieftrees._operands import check_evidence
 from belieftrees._rows import by_row
 from belieftrees._types import Label
 from belieftrees.array import MassArray
@@ -27,8 +28,7 @@ def interval_dominance(m: MassFunction | MassArray) -> frozenset[Label] | SetArr
         >>> sorted(interval_dominance(m))
         ['a', 'b']
     """
-    if not isinstance(m, MassFunction | MassArray):
-        raise TypeError(f"expected a MassFunction or a MassArray, not {type(m).__name__}")
+    check_evidence(m)
     m._require_normal("interval dominance")
     if isinstance(m, MassFunction):
         highest = max(m._masses.get(1 << position, 0) for position in range(len(m.frame)))

@@ -1,9 +1,8 @@
 """What the best set maximises, and when two values count as equal."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 
-from belieftrees._checks import as_count, as_proportion
+from belieftrees._checks import as_count, as_proportion, as_written
 from belieftrees._types import Floats, Number
 from belieftrees.mass import MassFunction
 from belieftrees.utility import DiscountedUtility, as_utility
@@ -35,7 +34,7 @@ class Objective:
     def value(self, m: MassFunction, mask: int) -> Number:
         """Evaluate one set, exactly if the mass is exact."""
         subset = m.frame.decode(mask)
-        weight = Fraction(str(self.pessimism))
+        weight = as_written(self.pessimism)
         support = weight * m.bel(subset)
         if weight < 1:
             support += (1 - weight) * m.pl(subset)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from belieftrees._checks import as_proportion, check_choice
+from belieftrees._checks import as_proportion, as_written, check_choice
 from belieftrees._types import Bools, Ints
 from belieftrees.array import MassArray
 from belieftrees.decision._acts import Acts
@@ -20,7 +20,6 @@ from belieftrees.decision._partial_orders import (
 )
 from belieftrees.decision._scoring import highest, owa_is_rational, worth_under
 from belieftrees.mass import MassFunction
-from belieftrees.utility import _as_written
 
 _PARTIAL_ORDERS = {
     "interval_dominance": by_interval_dominance,
@@ -44,7 +43,7 @@ class Rule:
     def checked(cls, criterion: str, pessimism: object) -> Self:
         check_choice(criterion, CRITERIA, "criterion")
         given = Fraction(1, 2) if pessimism is None else as_proportion(pessimism, "pessimism")
-        rule = cls(criterion, _as_written(given))
+        rule = cls(criterion, as_written(given))
         if pessimism is not None and not rule.takes_pessimism:
             raise ValueError(f"{criterion!r} takes no pessimism; only 'hurwicz' and 'owa' do")
         return rule

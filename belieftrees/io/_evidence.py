@@ -153,24 +153,24 @@ class Evidence:
         self,
         rule: str | Callable[..., Any] = "dempster",
         *,
-        on_conflict: Literal["raise", "flag"] = "raise",
+        on_conflict: Literal["error", "flag"] = "error",
     ) -> MassArray:
         """Combine the sources that each case has, and no others.
 
         Args:
             rule: A name from `belieftrees.combine`, or a function that takes `*masses` as those
                 do. It gets a case's sources in the order of `sources`.
-            on_conflict: What Dempster's rule does with a case in total conflict: `"raise"`, or
+            on_conflict: What Dempster's rule does with a case in total conflict: `"error"`, or
                 `"flag"` it by leaving all its mass on the empty set.
         """
-        check_choice(on_conflict, ("raise", "flag"), "on_conflict")
+        check_choice(on_conflict, ("error", "flag"), "on_conflict")
         if not callable(rule):
             check_choice(rule, RULES, "rule")
         function = rule if callable(rule) else getattr(combine, rule)
         if function is not combine.dempster:
             return self._fuse(function)
         fused = self._fuse(partial(combine.dempster, on_conflict="flag"))
-        if on_conflict == "raise":
+        if on_conflict == "error":
             for number in np.flatnonzero(fused.mass(()))[:1]:
                 raise TotalConflictError(
                     f"{self._naming(number)}the sources are in total conflict; give them "

@@ -7,7 +7,14 @@ from fractions import Fraction
 import numpy as np
 
 from belieftrees import _columns
-from belieftrees._assignment import _ROUNDING, Rest, _wrong_sum, check_rest, checked_masses
+from belieftrees._assignment import (
+    Rest,
+    check_rest,
+    checked_masses,
+    remainders,
+    wrong_sum,
+    wrong_totals,
+)
 from belieftrees._bits import SubsetTable
 from belieftrees._checks import SUM_TOLERANCE
 from belieftrees._types import Floats
@@ -86,12 +93,8 @@ def evidence_in(sheet: Sheet, frame: FrameLike | None, rest: Rest, exact: bool |
 def _checked_totals(keys: Keys, opinions: Opinions, rest: Rest, doubts: list[str]) -> Floats:
     with np.errstate(over="ignore"):
         totals: Floats = np.asarray(opinions.values.sum(axis=1))
-    if rest == "rescale":
-        wrong = (totals == 0) | np.isinf(totals)
-    else:
-        wrong = (totals - 1 if rest == "frame" else np.abs(totals - 1)) > SUM_TOLERANCE
-    for opinion in np.flatnonzero(wrong)[:1]:
-        problem = "; ".join([*doubts, _wrong_sum(float(totals[opinion]))])
+    for opinion in wrong_totals(totals, rest)[:1]:
+        problem = "; ".join([*doubts, wrong_sum(float(totals[opinion]))])
         hint = absent_columns(keys) if totals[opinion] >= 2 - SUM_TOLERANCE else ""
         raise keys.error(problem + hint, opinions.first_row(opinion))
     return totals
@@ -102,7 +105,7 @@ def _in_floats(opinions: Opinions, totals: Floats, rest: Rest, kept: Floats) -> 
     values, masks, frame = opinions.values, opinions.masks, opinions.frame
     if rest == "rescale":
         values = _columns.scale_rows(values, np.divide, totals)
-    missing = np.where(1 - totals > _ROUNDING, 1 - totals, 0) if rest == "frame" else 0
+    missing = remainders(totals) if rest == "frame" else 0
     to_frame = 1 - kept + kept * missing
     if to_frame.any():
         values = _columns.scale_rows(values, np.multiply, kept)
