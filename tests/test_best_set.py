@@ -91,6 +91,7 @@ def test_every_route_matches_brute_force(m, options):
     objective = exact._objective
     compiled = _best_set._compiled_search(bt.MassArray.from_masses([m]), objective)
     assert bt.SetArray(compiled, m.frame)[0] == labels
+    assert best_sets(bt.MassArray.from_masses([m]), **options)[0] == labels
     discounts = [0, *map(objective.utility.exact, range(1, objective.max_size + 1))]
     plain = search(m._masses, len(m.frame), discounts, objective.pessimism, 10**9)
     assert m.frame.decode(plain) == labels

@@ -12,6 +12,7 @@ from belieftrees.array import MassArray
 from belieftrees.decision._objective import TIE_TOLERANCE, Objective
 from belieftrees.decision._search import search
 from belieftrees.decision._sorting import best_by_sorting
+from belieftrees.decision._tabulation import best_by_tabulating, is_worth_tabulating
 from belieftrees.decision._worked_search import explain_search
 from belieftrees.errors import WorkLimitError
 from belieftrees.mass import MassFunction
@@ -126,12 +127,18 @@ def best_sets(
         )
     array._require_normal("the best set")
     objective = Objective.checked(len(array.frame), utility, pessimism, max_size)
-    if not array._is_quasi_bayesian:
-        return SetArray._adopt(_compiled_search(array, objective), array.frame)
-    floats, members = array._in_floats(), np.empty((len(array), len(array.frame)), np.bool_)
-    for rows in chunks(len(array), _CELLS_PER_CHUNK // len(array.frame)):
-        members[rows] = best_by_sorting(floats[rows]._label_columns(), objective)
-    return SetArray._adopt(members, array.frame)
+    return SetArray._adopt(_best_members(array._in_floats(), objective), array.frame)
+
+
+def _best_members(array: MassArray, objective: Objective) -> Bools:
+    if array._is_quasi_bayesian:
+        members = np.empty((len(array), len(array.frame)), np.bool_)
+        for rows in chunks(len(array), _CELLS_PER_CHUNK // len(array.frame)):
+            members[rows] = best_by_sorting(array[rows]._label_columns(), objective)
+        return members
+    if isinstance(array._values, np.ndarray) and is_worth_tabulating(array._subsets):
+        return best_by_tabulating(array._values, array._subsets, objective)
+    return _compiled_search(array, objective)
 
 
 def best_mask(m: MassFunction, objective: Objective) -> int:
