@@ -30,7 +30,7 @@ from belieftrees.combine._sources import (
 )
 from belieftrees.errors import WorkLimitError
 from belieftrees.mass import MassFunction
-from belieftrees.transform._lattice import Lattice, lattice_of
+from belieftrees.transform._lattice import SMALL_FRAME, Lattice, lattice_of
 from belieftrees.transform._weights import (
     DOGMATIC,
     NORMAL,
@@ -195,8 +195,12 @@ def _on_lattice(
 def _joint_lattice(sources: Sources) -> tuple[Lattice, list[Ints]]:
     """Return the lattice, and where each source's subsets stand in it."""
     tables = [stored_subsets(source) for source in sources]
-    words, ranks = grouped(np.concatenate(tables))
-    lattice = lattice_of(words, len(sources[0].frame))
+    words, n_labels = np.concatenate(tables), len(sources[0].frame)
+    if n_labels <= SMALL_FRAME:  # Finding the repeats would cost more than it saves.
+        lattice = lattice_of(words, n_labels)
+        return lattice, [lattice.places(table) for table in tables]
+    words, ranks = grouped(words)
+    lattice = lattice_of(words, n_labels)
     ends = np.cumsum([len(table) for table in tables])
     return lattice, np.split(lattice.places(words)[ranks], ends[:-1])
 

@@ -6,7 +6,7 @@ and a conjunctive weight of 1.
 
 import math
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +22,7 @@ MAX_INTERSECTIONS = 10_000
 MAX_EXACT_INTERSECTIONS = 1_024
 
 # Up to this many labels, matrix products beat a sweep for each label.
-_SMALL_FRAME = 12
+SMALL_FRAME = 12
 
 
 def intersections(masks: Iterable[int], full: int, limit: int) -> list[int] | None:
@@ -92,22 +92,22 @@ class _SmallLattice(Lattice):
         return self._transform(sums, -1)
 
     def _transform(self, values: Floats, sign: int) -> Floats:
-        lowest, *higher = (_inclusion_matrix(n_labels, sign) for n_labels in self._groups)
-        run = len(lowest)
-        result = values.reshape(-1, run) @ lowest
-        for matrix in higher:
-            result = matrix.T @ result.reshape(-1, len(matrix), run)
+        lowest, *higher = self._groups
+        run = 1 << lowest
+        result = values.reshape(-1, run) @ _inclusion_matrix(lowest, sign, transposed=False)
+        for n_labels in higher:
+            matrix = _inclusion_matrix(n_labels, sign, transposed=True)
+            result = matrix @ result.reshape(-1, len(matrix), run)
             run *= len(matrix)
         return result.reshape(values.shape)
 
 
 @cache
-def _inclusion_matrix(n_labels: int, sign: int) -> Floats:
+def _inclusion_matrix(n_labels: int, sign: int, *, transposed: bool) -> Floats:
     """Cell (B, A) is `sign` to the power |B| - |A| if B holds A, and otherwise 0."""
-    if not n_labels:
-        return np.ones((1, 1))
-    smaller = _inclusion_matrix(n_labels - 1, sign)
-    return np.block([[smaller, np.zeros_like(smaller)], [sign * smaller, smaller]])
+    one_label = np.array([[1.0, 0.0], [sign, 1.0]])
+    matrix: Floats = reduce(np.kron, [one_label.T if transposed else one_label] * n_labels)
+    return np.ascontiguousarray(matrix)
 
 
 class _SparseLattice(Lattice):
@@ -144,9 +144,9 @@ class _SparseLattice(Lattice):
 
 
 def lattice_of(words: Words, n_labels: int) -> Lattice:
-    """Return the cheaper lattice that holds some distinct subsets, their meets and the frame."""
+    """Return the cheaper lattice that holds some subsets, their meets and the frame."""
     limit = MAX_INTERSECTIONS
-    if n_labels <= _SMALL_FRAME:
+    if n_labels <= SMALL_FRAME:
         limit = 2 * n_labels
     elif n_labels <= MAX_DENSE_LABELS:
         limit = min(limit, math.isqrt(n_labels << n_labels) // 2)
@@ -156,4 +156,4 @@ def lattice_of(words: Words, n_labels: int) -> Lattice:
             return _SparseLattice(masks, n_labels)
     if n_labels > MAX_DENSE_LABELS:
         raise too_many_intersections(limit, f"coarsen the frame to {MAX_DENSE_LABELS} labels")
-    return _SmallLattice(n_labels) if n_labels <= _SMALL_FRAME else Lattice(n_labels)
+    return _SmallLattice(n_labels) if n_labels <= SMALL_FRAME else Lattice(n_labels)

@@ -150,9 +150,12 @@ def log_weights(masses: Floats, lattice: Lattice) -> Floats:
     ignorance, rest = masses[:, [lattice.top]], masses.copy()
     rest[:, lattice.top] = 0
     excess = lattice.accumulate(rest)
-    # log1p keeps small masses, and the ratio is turned over where it could overflow.
-    larger, smaller = np.maximum(excess, ignorance), np.minimum(excess, ignorance)
-    logs = np.log1p(smaller / larger) + (np.log(larger) - np.log(ignorance))
+    # log1p keeps small masses, and the ratio is turned over if it could overflow.
+    if ignorance.min() >= np.finfo(np.float64).smallest_normal:
+        logs = np.log1p(excess / ignorance)
+    else:
+        larger, smaller = np.maximum(excess, ignorance), np.minimum(excess, ignorance)
+        logs = np.log1p(smaller / larger) + (np.log(larger) - np.log(ignorance))
     return -lattice.invert_cleanly(logs, ROUNDING)
 
 
