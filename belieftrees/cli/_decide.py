@@ -84,8 +84,7 @@ def _frame(text: str) -> Frame:
 def run(options: argparse.Namespace) -> None:
     _output.check_output(options, options.evidence, options.acts)
     evidence, policy = _read(options)
-    fused = evidence.fuse(options.rule, on_conflict="flag")
-    columns, undecided = decision_columns(evidence, fused, policy)
+    columns, undecided = decision_columns(evidence, options.rule, policy)
     if len(undecided):
         problem = f"{evidence._naming(undecided[0])}the sources are in total conflict"
         if options.on_conflict == "error":
@@ -93,12 +92,13 @@ def run(options: argparse.Namespace) -> None:
                 f"{options.evidence}: {problem}; give them reliabilities below 1, pass --rule "
                 "yager, dubois_prade, pcr6 or average, or pass --on-conflict flag to go on"
             )
-        count = f"{len(undecided)} of {len(fused)} cases left undecided"
+        count = f"{len(undecided)} of {len(evidence.cases)} cases left undecided"
         warnings.warn(f"{problem} ({count})", stacklevel=1)
 
     form = _output.chosen_format(options)
     steps = []
     if options.explain:
+        fused = evidence.fuse(options.rule, on_conflict="flag")
         steps = [explain_case(evidence, at, m, options.rule, policy) for at, m in enumerate(fused)]
     if form == "table":
         _output.write("\n\n".join([_output.as_table(columns), *steps]), options)

@@ -46,9 +46,10 @@ class Policy:
 
 
 def decision_columns(
-    evidence: Evidence, fused: MassArray, policy: Policy
+    evidence: Evidence, rule: str, policy: Policy
 ) -> tuple[dict[str, Column], Ints]:
     """Return the report, and the cases in total conflict, whose decision is the empty set."""
+    fused, conflict = evidence._fuse_with_conflict(rule)
     decided = fused.pl(fused.frame) > 0
     masses = (fused if decided.all() else fused[decided]).normalize()
     try:
@@ -59,7 +60,7 @@ def decision_columns(
     if evidence.cases != (None,):
         columns["case"] = [str(case) for case in evidence.cases]
     columns |= {title: _padded(column, decided) for title, column in results.items()}
-    return columns | {"conflict": evidence.conflict()}, np.flatnonzero(~decided)
+    return columns | {"conflict": conflict}, np.flatnonzero(~decided)
 
 
 def _decide(masses: MassArray, policy: Policy) -> dict[str, Floats | SetArray]:

@@ -37,6 +37,8 @@ _FEW_CASES = 4
 # So few masses in all are not worth loading the compiled rules for.
 _FEW_MASSES = 100
 
+_FAR_FROM_UNDERFLOW = 1e-100
+
 _ROW = re.compile(r"row (\d+): ")
 _SOURCE = re.compile(r"\bsource (\d+)")
 
@@ -185,6 +187,15 @@ class Evidence:
         for numbers, result in self._apply(combine.conflict):
             conflicts[numbers] = result
         return conflicts
+
+    def _fuse_with_conflict(self, rule: str) -> tuple[MassArray, Floats]:
+        """Return masses that are right once normalised, and the conflict, in one pass if safe."""
+        if rule in ("dempster", "conjunctive"):
+            joint = self._fuse(combine.conjunctive)
+            empty, surviving = joint.mass(()), joint.pl(self.frame)
+            if rule == "conjunctive" or surviving.min() > _FAR_FROM_UNDERFLOW:
+                return joint, empty / (empty + surviving)
+        return self.fuse(rule, on_conflict="flag"), self.conflict()
 
     def _fuse(self, rule: Callable[..., Any]) -> MassArray:
         groups = list(self._apply(rule))
