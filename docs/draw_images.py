@@ -1,0 +1,50 @@
+"""Draw the manual's pictures from bundled data: `python docs/draw_images.py`."""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import train_test_split
+from sklearn.tree import DecisionTreeClassifier
+
+import belieftrees as bt
+from belieftrees.adapters import CautiousForestClassifier
+
+IMAGES = Path(__file__).parent / "images"
+
+iris = load_iris(as_frame=True)
+sepals, species = iris.data.iloc[:, :2], iris.target_names[iris.target]
+forest = RandomForestClassifier(min_samples_leaf=5, random_state=0).fit(sepals, species)
+flowers = CautiousForestClassifier.from_trained(forest)
+bt.plot.decision_regions(flowers, sepals, species).figure.savefig(IMAGES / "regions.png", dpi=90)
+
+X, X_test, y, y_test = train_test_split(
+    *load_digits(return_X_y=True), test_size=0.7, random_state=0
+)
+digits = CautiousForestClassifier(random_state=0).fit(X, y)
+figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), sharey=True, layout="constrained")
+bt.plot.tradeoff(digits, X_test, y_test, pessimism=[0, 0.25, 0.5, 0.75, 1], ax=right)
+bt.plot.tradeoff(digits, X_test, y_test, s=[0, 2, 8], ax=left)
+bt.plot.tradeoff(digits.set_params(rule="ave"), X_test, y_test, s=[0, 0.2, 0.5, 1, 2], ax=left)
+figure.savefig(IMAGES / "tradeoff.png", dpi=90)
+
+m = bt.MassFunction({"cat": 0.3, ("cat", "dog"): 0.3, "dog": 0.15, "fox": 0.05}, rest="frame")
+sets = digits.set_params(rule="cdm_ave").predict_set(X_test)
+tree = DecisionTreeClassifier(max_depth=10)
+study = bt.adapters.representativeness_study(
+    tree, *load_breast_cancer(return_X_y=True), random_state=0
+)
+figure = plt.figure(figsize=(13, 20), layout="constrained")
+panels = (part.subplots() for part in figure.subfigures(5, 2).flat)
+bt.plot.focal_sets(m, ax=next(panels))
+bt.plot.intervals(m, ax=next(panels))
+bt.plot.credal_set(m, ax=next(panels))
+bt.plot.utility_by_size(digits.predict_mass(X_test)[sets.sizes.argmax()], ax=next(panels))
+bt.plot.decision_regions(flowers, sepals, species, ax=next(panels))
+bt.plot.confusion(y_test, sets, ax=next(panels))
+bt.plot.explanation(digits.explain(X_test[sets.sizes.argmax()]), ax=next(panels))
+bt.plot.tradeoff(digits, X_test, y_test, pessimism=[0, 0.5, 1], ax=next(panels))
+bt.plot.epsilon_boxes(sepals, species, sepals[::8], species[::8], ax=next(panels))
+bt.plot.study(study, ax=next(panels))
+figure.savefig(IMAGES / "gallery.png", dpi=70)
