@@ -1,10 +1,12 @@
 """Validators for the numbers and names that users pass in."""
 
 import math
+import warnings
 from collections.abc import Collection
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational, Real
+from typing import Any
 
 import numpy as np
 
@@ -68,6 +70,19 @@ def as_floats(values: object, what: str) -> Floats:
 def check_choice(value: object, choices: Collection[str], what: str) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"unknown {what} {value!r}; choose from {', '.join(map(repr, choices))}")
+
+
+def warn_if_reordered(X: Any, y: Any) -> None:
+    """Rows are paired by position, which is surely a slip if two indexes are shuffles."""
+    if hasattr(X, "iloc") and hasattr(y, "iloc") and len(X) == len(y):
+        ours, theirs, plain = X.index, y.index, np.arange(len(X))
+        is_reset = any(np.array_equal(index, plain) for index in (ours, theirs))
+        if not (is_reset or ours.equals(theirs)) and ours.isin(theirs).all():
+            warnings.warn(
+                "the rows and their labels have the same index in different orders, and are "
+                "paired by position; to pair them by index, pass y.loc[X.index]",
+                stacklevel=4,
+            )
 
 
 def check_dense_size(n_labels: int, what: str, limit: int = MAX_DENSE_LABELS) -> None:

@@ -202,9 +202,11 @@ class MassArray:
 
     def _require_normal(self, what: str) -> None:
         if (self._subsets.sizes == 0).any() and (rows := np.flatnonzero(self.mass(()))).size:
+            remedy = "call normalize() first"
+            if not self.pl(self._frame)[rows[0]]:
+                remedy = "it is in total conflict, so leave it out: array[array.mass(()) < 1]"
             raise ValueError(
-                f"row {rows[0]}: {what} is undefined with mass on the empty set; "
-                "call normalize() first, or leave the row out"
+                f"row {rows[0]}: {what} is undefined with mass on the empty set; {remedy}"
             )
 
     @property

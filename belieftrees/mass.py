@@ -1,6 +1,7 @@
 """The mass function: one body of evidence."""
 
 import math
+import warnings
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping
 from fractions import Fraction
 from itertools import pairwise
@@ -62,6 +63,12 @@ class MassFunction(Mapping[frozenset[Label], Number]):
         masks = encode_distinct(subsets, self._frame)
         self._by_mask, self._exact = checked_masses(masks, values, self._frame, rest)
         self._packed = None
+        if frame is None and rest == "frame" and len(self._frame) == 1:
+            warnings.warn(
+                f"the frame is only {self._frame[0]!r}, so the rest makes that label certain; "
+                "give the frame of all the possible answers",
+                stacklevel=2,
+            )
 
     @classmethod
     def from_dense(

@@ -100,12 +100,16 @@ class SetArray:
         sizes: Ints = np.count_nonzero(self._members, axis=1)
         return sizes
 
-    def to_pandas(self) -> "pd.DataFrame":
-        """Return a boolean DataFrame with one column per label."""
+    def tolist(self) -> list[frozenset[Label]]:
+        """Return the sets as a list, which can be a column of a DataFrame."""
+        return list(self)
+
+    def to_pandas(self, *, index: Any = None) -> "pd.DataFrame":
+        """Return a boolean DataFrame with one column per label; pass `X.index` to join it to X."""
         import pandas as pd
 
         columns = pd.Index(list(self._frame), tupleize_cols=False)
-        return pd.DataFrame(self._members, columns=columns, copy=True)
+        return pd.DataFrame(self._members, index, columns, copy=True)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self._members, dtype, copy=copy)

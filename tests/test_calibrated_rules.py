@@ -9,7 +9,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, TargetEncoder
 from xgboost import XGBClassifier
 
 import belieftrees as bt
@@ -150,6 +150,39 @@ def test_training_rows_are_never_taken_as_held_out(kind):
         clf = CautiousForestClassifier(wrapped, rule="auto").fit(X[300:600], Y[300:600])
         with pytest.raises(NotFittedError, match="calibrate"):
             clf.predict_set(X[:1])
+
+
+@pytest.mark.parametrize("model", [RandomForestClassifier(20), XGBClassifier(n_estimators=20)])
+def test_training_rows_are_recognised_shuffled_or_among_others(model):
+    clf = wrap(model.fit(X[TRAIN], Y[TRAIN]), rule="conformal")
+    for rows in (np.arange(600)[::-1], slice(0, 600, 10), slice(1200)):
+        with pytest.raises(ValueError, match="training rows, not held-out"):
+            clf.calibrate(X[rows], Y[rows])
+
+
+def test_new_rows_that_repeat_training_rows_by_nature_are_held_out():
+    rows = X[:, :3] > 0
+    clf = CautiousForestClassifier(RandomForestClassifier(20), rule="conformal", random_state=0)
+    assert clf.fit(rows[TRAIN], Y[TRAIN]).calibrate(rows[HELD], Y[HELD]).calibration_.n_rows == 600
+
+
+def test_a_target_encoder_leaves_no_row_out_of_bag():
+    rows = np.round(X[TRAIN])
+    forest = RandomForestClassifier(20, class_weight="balanced_subsample")
+    pipeline = make_pipeline(TargetEncoder(), forest)
+    fitted = CautiousForestClassifier(pipeline, rule="conformal").fit(rows, Y[TRAIN])
+    assert fitted.calibration_.source == "held-out"
+    pipeline.fit(rows, Y[TRAIN])
+    wrapped = CautiousForestClassifier.from_trained(pipeline, rows, Y[TRAIN], rule="conformal")
+    assert wrapped.calibration_ is None
+    with pytest.raises(ValueError, match="training rows, not held-out"):
+        wrapped.calibrate(rows, Y[TRAIN])
+
+
+def test_names_in_the_wrong_order_are_refused():
+    model, names = XGBClassifier(n_estimators=5).fit(X[TRAIN], Y[TRAIN]), np.array(list("abcde"))
+    with pytest.raises(ValueError, match=r"classes=\['a', 'b', 'c', 'd', 'e'\]"):
+        CautiousForestClassifier.from_trained(model, X[TRAIN], names[Y[TRAIN]], classes=names[::-1])
 
 
 def test_a_stale_calibration_is_not_used(forest):

@@ -148,3 +148,13 @@ def test_xgboost_is_certified_with_the_users_labels():
     model = XGBClassifier(n_estimators=5, n_jobs=1).fit(X_WINE, Y_WINE)
     y = np.array(["barbera", "barolo", "grignolino"])[Y_WINE]
     assert certify(model, X_WINE, y, X_WINE[::2], y[::2]).accuracy == model.score(X_WINE, Y_WINE)
+
+
+def test_a_model_with_categories_of_its_own_gets_the_bounds():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"size": rng.random(80), "site": pd.Categorical(rng.choice(list("abc"), 80))})
+    y = ((X["site"] == "b") ^ (rng.random(80) < 0.2)).astype(int)
+    model = XGBClassifier(n_estimators=5, enable_categorical=True).fit(X, y)
+    certificate = certify(model, X, y, X[::4], y[::4])
+    assert (certificate.margin, certificate.accuracy) == (0, model.score(X, y))
+    assert abs(certificate.accuracy - certificate.weighted_accuracy) <= certificate.bound

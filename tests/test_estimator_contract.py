@@ -75,7 +75,7 @@ def test_the_scorer_counts_a_class_missing_from_training_as_a_miss():
 
 def test_clones_of_a_wrapped_model_stay_trained():
     clf = CautiousForestClassifier.from_trained(clone(SMALL).fit(NUMERIC, Y), s=2)
-    refitted = clone(clf).fit(NUMERIC[::9], Y[::9][::-1])
+    refitted = clone(clf).fit(NUMERIC[::9], Y.to_numpy()[::9][::-1])
     assert refitted.predict_mass(NUMERIC) == clf.predict_mass(NUMERIC)
 
 
@@ -90,3 +90,17 @@ def test_random_state_seeds_the_clone_only():
     assert first.predict_mass(NUMERIC) == second.predict_mass(NUMERIC)
     assert forest.random_state is None
     assert not hasattr(forest, "estimators_")
+
+
+def test_labels_that_are_missing_or_reordered_are_named():
+    clf = CautiousForestClassifier(SMALL)
+    with pytest.raises(ValueError, match="NaN or None, in row 59"):
+        clf.fit(NUMERIC, Y.map({0: "barolo", 2: "barbera"}))
+    with pytest.warns(UserWarning, match="paired by position"):
+        clf.fit(NUMERIC[::2], Y[::2][::-1])
+
+
+def test_sets_join_the_rows_that_they_belong_to():
+    sets = CautiousForestClassifier(SMALL).fit(NUMERIC, Y).predict_set(NUMERIC[::-50])
+    table = sets.to_pandas(index=NUMERIC[::-50].index).assign(labels=sets.tolist())
+    assert (table.loc[27, 0], table.loc[27, "labels"]) == (True, {0})

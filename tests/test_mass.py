@@ -151,3 +151,8 @@ def test_tables_keep_text_as_text():
     assert table.to_markdown().splitlines()[2] == r"| &lt;b&gt;a\|b&lt;/b&gt; \$x\_1\$\\n | 1/3 |"
     assert r"\$x\_1\$" in table.to_latex()
     assert len(table.to_text().splitlines()) == 2
+
+
+def test_a_rest_with_nowhere_to_go_draws_a_warning():
+    with pytest.warns(UserWarning, match="give the frame"):
+        bt.MassFunction({"a": 0.5}, rest="frame")

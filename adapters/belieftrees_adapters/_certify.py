@@ -15,6 +15,7 @@ from belieftrees.tables import Explanation, Table, show_number
 from belieftrees_adapters._ensemble import Ensemble, Rows, take
 from belieftrees_adapters._margins import as_dense, node_margins
 from belieftrees_adapters._models import read_model
+from belieftrees_adapters._models._input import category_columns, is_data_frame
 from belieftrees_adapters._reference import encode_labels, leaves_by_chunk
 
 
@@ -91,7 +92,8 @@ def certify(model: Any, X: Any, y: Any, X_sub: Any, y_sub: Any) -> Certificate:
     representative.
 
     Distances are in the max norm, on the unscaled features that the trees see: in a Pipeline,
-    after its transformers. The cost is that of `geometry.representativeness`.
+    after its transformers, and with categories as the model's codes. The cost is that of
+    `geometry.representativeness`.
 
     Examples:
         >>> from sklearn.tree import DecisionTreeClassifier
@@ -105,7 +107,10 @@ def certify(model: Any, X: Any, y: Any, X_sub: Any, y_sub: Any) -> Certificate:
     ensemble = read_model(model, np.array(encode_classes(y, "y")[1]))
     full = transform(ensemble.transformers, X)
     subset = transform(ensemble.transformers, _in_order_of(X, X_sub))
-    pair = as_dense(full), y, as_dense(subset), y_sub
+    rows, chosen = ensemble.validate(full), ensemble.validate(subset)
+    # A model with categories of its own has them as codes in its rows.
+    points = (rows, chosen) if is_data_frame(full) and category_columns(full) else (full, subset)
+    pair = as_dense(points[0]), y, as_dense(points[1]), y_sub
     coverage = representativeness(*pair)
     margin = node_margins(ensemble, full).minimum
     failures, balance = _conditions(pair, coverage, margin)
@@ -113,7 +118,6 @@ def certify(model: Any, X: Any, y: Any, X_sub: Any, y_sub: Any) -> Certificate:
     stand_ins = coverage.representatives
     if balance and balance.assignment is not None and not failures:
         stand_ins = balance.assignment
-    rows, chosen = ensemble.validate(full), ensemble.validate(subset)
     strays = _strays(ensemble, rows, chosen, stand_ins)
     if strays.any() and not failures:
         failures["margin"] = "the model reads some values as missing, whatever the threshold"

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from belieftrees._checks import as_floats, check_choice
 from belieftrees._types import Floats
@@ -23,17 +23,11 @@ from belieftrees_adapters._batches import map_chunks
 from belieftrees_adapters._ensemble import Rows, take
 from belieftrees_adapters._evidence import READINGS
 from belieftrees_adapters._explain import RowExplanation, as_one_row
-from belieftrees_adapters._reference import Reference
+from belieftrees_adapters._reference import Reference, checked_labels
 from belieftrees_adapters._rules import CALIBRATED_RULES, Calibration, Rule, Settings
 from belieftrees_adapters._trained import Trained, read_trained
-from belieftrees_adapters._training import fresh_estimator, train
-from belieftrees_adapters._unseen import (
-    UnseenRows,
-    layers,
-    leaves_rows_out,
-    split_off,
-    trains_on_given_rows,
-)
+from belieftrees_adapters._training import fresh_estimator, is_frozen, leaves_rows_out, train
+from belieftrees_adapters._unseen import UnseenRows, split_off
 
 _Result = TypeVar("_Result")
 
@@ -119,6 +113,9 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
     def from_trained(cls, model: Any, X: Any = None, y: Any = None, **params: Any) -> Self:
         """Wrap a trained model, without refitting or changing it.
 
+        Clones stay trained too, so cross-validate or search only on rows that the model has not
+        seen. To retrain in each fold, give the constructor an untrained estimator.
+
         Args:
             model: A trained tree classifier. It is kept as a `FrozenEstimator`.
             X: The model's training rows, in their original order. A plain forest does not need
@@ -142,12 +139,12 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         settings = Settings.of(self)
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
-        y = column_or_1d(y, warn=True)
+        y = checked_labels(X, y)
         check_classification_targets(y)
         weights = None if sample_weight is None else as_floats(sample_weight, "sample_weight")
         if weights is not None and weights.shape != y.shape:
             raise ValueError(f"sample_weight has shape {weights.shape}, but y has {len(y)} labels")
-        if any(isinstance(part, FrozenEstimator) for part in layers(self.estimator)):
+        if is_frozen(self.estimator):
             model = clone(self.estimator)
             if not isinstance(model, FrozenEstimator):  # Its `fit` refuses a raw Booster.
                 model.fit(X, y)  # Fits only the steps before a frozen model.
@@ -156,19 +153,15 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
             raise ValueError("classes= is for a trained model; fit takes its labels from y")
 
         model = fresh_estimator(self.estimator, self.random_state, self.n_jobs)
-        held_out, as_given = None, trains_on_given_rows(model)
-        if settings.rule in CALIBRATED_RULES and not (as_given and leaves_rows_out(model)):
+        held_out = None
+        if settings.rule in CALIBRATED_RULES and not leaves_rows_out(model):
             X, y = indexable(X, y)
             kept, held = split_off(y, weights, self.random_state)
             held_out = _safe_indexing(X, held), y[held]
-            X, y, weights = (
-                _safe_indexing(X, kept),
-                y[kept],
-                None if weights is None else weights[kept],
-            )
+            X, y = _safe_indexing(X, kept), y[kept]
+            weights = None if weights is None else weights[kept]
         train(model, X, y, weights)
-        read = self._read(model, X, y, weights, "known" if as_given else "maybe")
-        return self._adopt(model, *read, held_out)
+        return self._adopt(model, *self._read(model, X, y, weights, "known"), held_out)
 
     def calibrate(self, X: Any, y: Any) -> Self:
         """Calibrate `auto` or `conformal` on rows that the model was not trained on.
@@ -184,8 +177,8 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         unseen = UnseenRows.held_out(self._trained, X, y)
         if self._trained.has_seen(unseen.rows, unseen.codes):
             raise ValueError(
-                "these are the model's training rows, not held-out ones; calibrate on other rows, "
-                "or give these to from_trained(model, X, y) to calibrate a forest out of bag"
+                "among these are the model's training rows, not held-out ones; calibrate on other "
+                "rows, or out of bag by giving a forest's training rows to from_trained"
             )
         self.calibration_: Calibration | None = settings.calibrate(unseen)
         self._calibrated_on = settings.calibrated_on

@@ -30,7 +30,7 @@ def dask_predict_set(model: Any, X: Any) -> Any:
         shape, meta = (rows.chunks[0], (len(frame),)), np.empty((0, 0), np.bool_)
         return rows.map_blocks(_members, shipped, chunks=shape, meta=meta)
     return X.map_partitions(
-        _table, shipped, meta=SetArray([], frame).to_pandas().set_axis(X._meta.index)
+        _table, shipped, meta=SetArray([], frame).to_pandas(index=X._meta.index)
     )
 
 
@@ -76,7 +76,7 @@ def _members(part: Any, model: Any) -> Any:
 
 
 def _table(part: Any, model: Any) -> Any:
-    return _sets(part, model).to_pandas().set_axis(part.index)
+    return _sets(part, model).to_pandas(index=part.index)
 
 
 def _masses(part: Any, model: Any) -> MassArray:

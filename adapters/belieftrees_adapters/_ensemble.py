@@ -70,7 +70,7 @@ class Ensemble(ABC):
         strict: Whether a value equal to the threshold goes right (`<`) or left (`<=`).
         dtype: What values are cast to before they are compared.
         knows_labels: False if the library only ever saw the codes 0, 1, 2, ...
-        labels_are_guessed: Whether `classes` rests on the guess that codes follow sorted labels.
+        labels_are_guessed: Whether `classes` names codes, in an order that may be wrong.
     """
 
     classes: NDArray[Any]

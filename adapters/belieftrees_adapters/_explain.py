@@ -113,10 +113,14 @@ def as_one_row(row: Any) -> Any:
         import pandas as pd
 
         return pd.DataFrame([dict(row)])
+    if np.isscalar(row):
+        raise TypeError(f"expected a row's values, not {row!r}; pass X[i], or X.iloc[[i]]")
     if not (issparse(row) or hasattr(row, "shape")):
         row = np.asarray(row, object if any(isinstance(cell, str) for cell in row) else None)
     if len(row.shape) == 1:
         return row.reshape(1, -1)
     if row.shape[0] != 1:
-        raise ValueError(f"expected one row, not {row.shape[0]}; pick one, as in X[[0]]")
+        raise ValueError(
+            f"expected one row, not {row.shape[0]}; pick one, as in X[[0]] or X.iloc[[0]]"
+        )
     return row

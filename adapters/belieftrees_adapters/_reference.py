@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array
 from sklearn.utils.validation import column_or_1d
 
+from belieftrees._checks import warn_if_reordered
 from belieftrees._rows import chunks
 from belieftrees._types import Bools, Ints
 from belieftrees.frame import list_labels
@@ -43,6 +44,16 @@ class Reference:
         return np.stack([times.astype(np.min_scalar_type(times.max())) for times in draws])
 
 
+def checked_labels(X: Any, y: Any) -> NDArray[Any]:
+    import pandas as pd
+
+    warn_if_reordered(X, y)
+    labels: NDArray[Any] = column_or_1d(y, warn=True)
+    for row in np.flatnonzero(pd.isna(labels))[:1]:
+        raise ValueError(f"Input y contains NaN or None, in row {row}; drop the rows with no label")
+    return labels
+
+
 def encode_labels(y: Any, classes: NDArray[Any], n_rows: int, *, unseen: bool = False) -> Ints:
     """Return each label's position among the classes; with `unseen`, -1 for any other label."""
     labels = column_or_1d(y, warn=True).tolist()
@@ -53,9 +64,11 @@ def encode_labels(y: Any, classes: NDArray[Any], n_rows: int, *, unseen: bool = 
     unknown = dict.fromkeys(labels[row] for row in np.flatnonzero(codes < 0))
     is_missing = any(label is None or (label == label) is not True for label in unknown)
     if unknown and (is_missing or not unseen or (codes < 0).all()):
+        are_codes = list(positions) == list(range(len(classes))) and (codes < 0).all()
+        remedy = "; if those are codes, name them with classes=[...]" if are_codes else ""
         raise ValueError(
             f"y holds the unknown labels {list_labels(unknown)}; "
-            f"the model's classes are {list_labels(classes.tolist())}"
+            f"the model's classes are {list_labels(classes.tolist())}{remedy}"
         )
     return codes
 

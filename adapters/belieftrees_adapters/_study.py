@@ -83,7 +83,10 @@ class Study:
                     ["figure", "least", "median", "greatest"],
                     [(name.replace("_", " "), *values) for name, values in summary],
                 ),
-                Table(["epsilon against", "Spearman", "p"], correlations),
+                Table(["epsilon against", "Spearman", "p"], correlations)
+                if table["epsilon"].nunique() > 1
+                else "Every subset has the same epsilon, so it correlates with nothing. With "
+                "indicator features, the metric 'euclidean' or 'manhattan' tells subsets apart.",
             ]
         )
 

@@ -3,30 +3,28 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import joblib
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import column_or_1d
 
-from belieftrees._types import Floats, Ints
+from belieftrees._types import Floats, Ints, Words
 from belieftrees.frame import Frame
-from belieftrees_adapters._ensemble import Ensemble, MissingCountsError, Rows, take
+from belieftrees_adapters._ensemble import Ensemble, MissingCountsError, Rows
 from belieftrees_adapters._evidence import Evidence, gather_evidence
+from belieftrees_adapters._fingerprints import fingerprints, share_rows
 from belieftrees_adapters._models import read_model
 from belieftrees_adapters._models._labels import in_named_classes
-from belieftrees_adapters._reference import Reference, encode_labels
-
-_FINGERPRINT_ROWS = 100
+from belieftrees_adapters._reference import Reference, checked_labels, encode_labels
+from belieftrees_adapters._training import trains_on_given_rows
 
 
 @dataclass(frozen=True)
 class Trained:
-    """What `fit` and `from_trained` keep. No training row is among it."""
+    """What `fit` and `from_trained` keep. Of each training row, that is only a hash."""
 
     ensemble: Ensemble
     frame: Frame
     evidence_or_reason: Evidence | str
-    fingerprint: str | None
+    fingerprints: Words | None
 
     @property
     def evidence(self) -> Evidence:
@@ -48,9 +46,9 @@ class Trained:
         return getattr(first, "n_features_in_", None), getattr(first, "feature_names_in_", None)
 
     def has_seen(self, rows: Rows, codes: Ints) -> bool:
-        """Recognise the training set. A part of it, or a shuffle, can go unnoticed."""
-        if self.fingerprint == _fingerprint(self.ensemble, rows, codes):
-            return True
+        """Recognise training rows: any real share of them, if they were given to us."""
+        if self.fingerprints is not None:
+            return share_rows(self.fingerprints, fingerprints(self.ensemble, rows, codes))
         can_tell = self.ensemble.is_bagged and codes.min() >= 0
         return can_tell and self.ensemble.mismatch(rows, codes) is None
 
@@ -65,31 +63,33 @@ def read_trained(
     classes: Any,
     reading: str,
 ) -> tuple[Trained, Reference | None]:
-    """Read a model, with labelled rows if there are any."""
-    labels = None if y is None else np.unique(column_or_1d(y))
-    ensemble, reference, fingerprint = read_model(model, labels, classes=classes), None, None
+    """Read a model, with labelled rows if there are any.
+
+    That they are its training rows may be known, claimed by the user, or only possible.
+    """
+    y = None if y is None else checked_labels(X, y)
+    ensemble = read_model(model, None if y is None else np.unique(y), classes=classes)
+    reference, prints = None, None
     if X is not None:
         rows = ensemble.prepare(X)
         y = y if classes is None else in_named_classes(y, ensemble.classes)
         codes = encode_labels(y, ensemble.classes, rows.shape[0])
-        mismatch = None if is_training == "known" else ensemble.mismatch(rows, codes)
-        if mismatch and is_training == "claimed":
-            raise ValueError(
-                f"X and y are not the model's training rows in their original order: {mismatch}. "
-                "Held-out rows go to calibrate()"
-            )
+        in_order = trains_on_given_rows(model)
+        if in_order and is_training != "known" and (mismatch := ensemble.mismatch(rows, codes)):
+            if is_training == "claimed":
+                raise ValueError(
+                    f"X and y are not the model's training rows in their original order: "
+                    f"{mismatch}. Held-out rows go to calibrate(); to count other rows, use "
+                    "CautiousForestClassifier(FrozenEstimator(model)).fit(X, y)"
+                )
+            in_order = False
         used = np.ones(len(codes), np.bool_) if weights is None else weights > 0
-        reference = Reference(rows, codes, not mismatch, used)
-        fingerprint = None if is_training == "maybe" else _fingerprint(ensemble, rows, codes)
+        reference = Reference(rows, codes, in_order, used)
+        if is_training != "maybe":
+            prints = fingerprints(ensemble, rows, codes)
     evidence: Evidence | str
     try:
         evidence = gather_evidence(ensemble, reference, reading)
     except MissingCountsError as error:
         evidence = str(error)
-    return Trained(ensemble, Frame(ensemble.classes), evidence, fingerprint), reference
-
-
-def _fingerprint(ensemble: Ensemble, rows: Rows, codes: Ints) -> str:
-    """Leaves stand in for the rows, so that the container and the dtype make no difference."""
-    leaves = ensemble.trace(take(rows, slice(_FINGERPRINT_ROWS)))
-    return str(joblib.hash([codes, np.ascontiguousarray(leaves)]))
+    return Trained(ensemble, Frame(ensemble.classes), evidence, prints), reference

@@ -1,4 +1,4 @@
-"""Train a fresh copy of the user's estimator."""
+"""Train a fresh copy of the user's estimator, and say what kind of training that is."""
 
 from typing import Any
 
@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
 
 from belieftrees_adapters._models import is_from
 
@@ -24,21 +26,43 @@ def fresh_estimator(estimator: Any, random_state: Any, n_jobs: int | None) -> An
 
 def train(estimator: Any, X: Any, y: NDArray[Any], sample_weight: NDArray[Any] | None) -> None:
     weights = {} if sample_weight is None else {_weight_argument(estimator): sample_weight}
-    labels = np.unique(y, return_inverse=True)[1] if _needs_codes(estimator) else np.asarray(y)
+    # XGBoost takes only the labels 0, 1, 2, ...; `read_model` puts the user's back.
+    needs_codes = is_from(_innermost(estimator), "xgboost", "XGBModel")
+    labels = np.unique(y, return_inverse=True)[1] if needs_codes else np.asarray(y)
     estimator.fit(X, labels, **weights)
 
 
-def _needs_codes(estimator: Any) -> bool:
-    """XGBoost takes only the labels 0, 1, 2, ...; `read_model` puts the user's back."""
+def is_frozen(estimator: Any) -> bool:
+    return isinstance(_innermost(estimator), FrozenEstimator)
+
+
+def leaves_rows_out(estimator: Any) -> bool:
+    """Say whether an untrained estimator will have out-of-bag rows."""
+    is_bootstrap = getattr(_innermost(estimator), "bootstrap", False)
+    return bool(is_bootstrap) and trains_on_given_rows(estimator)
+
+
+def trains_on_given_rows(model: Any) -> bool:
+    """Say whether the trees saw the rows as prediction would show them, one for one.
+
+    They did not if a step resamples, or encodes each training row from the labels of the others.
+    """
+    if isinstance(model, FrozenEstimator):
+        return trains_on_given_rows(model.estimator)
+    parts = model.get_params().values() if isinstance(model, Pipeline) or _is_search(model) else ()
+    return not any(isinstance(p, TargetEncoder) or hasattr(p, "fit_resample") for p in parts)
+
+
+def _innermost(estimator: Any) -> Any:
+    """Return what a Pipeline or a search would train."""
     if isinstance(estimator, Pipeline):
-        return _needs_codes(estimator.steps[-1][1])
-    if _is_search(estimator):
-        return _needs_codes(estimator.estimator)
-    return is_from(estimator, "xgboost", "XGBModel")
+        return _innermost(estimator.steps[-1][1])
+    return _innermost(estimator.estimator) if _is_search(estimator) else estimator
 
 
 def _is_search(estimator: Any) -> bool:
-    return hasattr(estimator, "refit") and hasattr(estimator, "estimator")
+    has_parts = hasattr(estimator, "refit") and hasattr(estimator, "estimator")
+    return has_parts and not isinstance(estimator, FrozenEstimator)
 
 
 def _weight_argument(estimator: Any) -> str:

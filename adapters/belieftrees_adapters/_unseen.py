@@ -1,20 +1,18 @@
 """Labelled rows that the trees were not grown on: out of bag, or held out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from belieftrees._types import Bools, Floats, Ints
 from belieftrees.array import MassArray
 from belieftrees_adapters._batches import map_chunks
 from belieftrees_adapters._ensemble import Rows, take
-from belieftrees_adapters._reference import Reference, encode_labels
+from belieftrees_adapters._reference import Reference, checked_labels, encode_labels
 from belieftrees_adapters._trained import Trained
 
 Source: TypeAlias = Literal["out-of-bag", "held-out"]
@@ -49,6 +47,7 @@ class UnseenRows:
     @classmethod
     def held_out(cls, trained: Trained, X: Any, y: Any) -> "UnseenRows":
         rows = trained.ensemble.prepare(X)
+        y = checked_labels(X, y)
         codes = encode_labels(y, trained.ensemble.classes, rows.shape[0], unseen=True)
         return cls(trained, rows, codes)
 
@@ -66,27 +65,6 @@ class UnseenRows:
     def by_chunk(self, work: Callable[["UnseenRows"], NDArray[Any]]) -> NDArray[Any]:
         n_rows, cells = len(self.codes), self.trained.cells_per_row
         return np.concatenate(map_chunks(lambda part: work(self.select(part)), n_rows, cells, None))
-
-
-def layers(estimator: Any) -> Iterator[Any]:
-    """Yield an estimator, and in turn what each Pipeline or search would train inside it."""
-    yield estimator
-    if isinstance(estimator, Pipeline):
-        yield from layers(estimator.steps[-1][1])
-    elif hasattr(estimator, "refit") and not isinstance(estimator, FrozenEstimator):
-        yield from layers(estimator.estimator)
-
-
-def trains_on_given_rows(estimator: Any) -> bool:
-    """Say whether the rows reach the trees one for one, as they do unless a step resamples."""
-    steps = (step for part in layers(estimator) for _, step in getattr(part, "steps", ()))
-    return not any(hasattr(step, "fit_resample") for step in steps)
-
-
-def leaves_rows_out(estimator: Any) -> bool:
-    """Say whether an untrained estimator will have out-of-bag rows."""
-    *_, innermost = layers(estimator)
-    return bool(getattr(innermost, "bootstrap", False))
 
 
 def split_off(y: NDArray[Any], weights: Floats | None, random_state: Any) -> tuple[Ints, Ints]:

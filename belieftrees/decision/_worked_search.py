@@ -92,7 +92,10 @@ def _labels_worth_trying(m: MassFunction, objective: Objective, size: int) -> tu
     if objective.pessimism < 1:
         return m.frame._full, "any label can add plausibility, so all are tried."
     pool = reduce(or_, (mask for mask in m._masses if mask.bit_count() <= size), 0)
-    return pool, f"the labels of the focal sets no larger than this are {m.frame._show(pool)}."
+    return (
+        pool,
+        f"only focal sets of this size or less can add belief. They cover {m.frame._show(pool)}.",
+    )
 
 
 def _largest(m: MassFunction, objective: Objective) -> str:

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from belieftrees._checks import warn_if_reordered
 from belieftrees._rows import chunks
 from belieftrees._types import Floats, Ints, Label
 
@@ -107,6 +108,7 @@ class Dataset:
     def checked(cls, X: Any, y: Any, suffix: str = "") -> Self:
         features = Features.checked(X, f"X{suffix}")
         codes, classes = encode_classes(y, f"y{suffix}")
+        warn_if_reordered(X, y)
         if len(codes) != len(features):
             raise ValueError(
                 f"X{suffix} has {len(features)} rows and y{suffix} has {len(codes)}; "

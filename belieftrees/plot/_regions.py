@@ -47,9 +47,9 @@ def decision_regions(
         >>> decision_regions(clf, X[:, :2], y, resolution=50).get_xlabel()
         'feature 0'
     """
+    if np.shape(X)[1:] != (2,) or not len(X):
+        raise ValueError(f"a map needs rows of two features, not shape {np.shape(X)}")
     points = as_floats(X, "X")
-    if points.ndim != 2 or points.shape[1] != 2 or not len(points):
-        raise ValueError(f"a map needs rows of two features, not shape {points.shape}")
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
     margin = _MARGIN * np.where(high > low, high - low, 1)
     across, up = np.linspace(low - margin, high + margin, as_count(resolution, "resolution", 2)).T

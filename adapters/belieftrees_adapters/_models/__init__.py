@@ -46,6 +46,8 @@ def _read(model: Any) -> Ensemble:
     name = type(model).__name__
     if isinstance(model, BaseEstimator) and is_regressor(model):
         raise TypeError(f"{name} is a regressor; cautious sets need a classifier")
+    if hasattr(model, "predict_set"):
+        raise TypeError(f"expected the tree model itself; for a fitted {name}, pass its estimator_")
     if isinstance(model, DecisionTreeClassifier | RandomForestClassifier | ExtraTreesClassifier):
         return Forest(model)
     if isinstance(model, BaggingClassifier):

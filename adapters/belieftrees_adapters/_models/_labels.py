@@ -32,6 +32,7 @@ def name_classes(ensemble: Ensemble, names: Any) -> None:
             f"{len(own)} classes; name every class, in the model's order"
         )
     ensemble.classes = np.array(labels, None if len(set(map(type, labels))) == 1 else object)
+    ensemble.labels_are_guessed = True
 
 
 def in_named_classes(y: Any, classes: NDArray[Any]) -> Any:
@@ -61,7 +62,7 @@ def infer_classes(ensemble: Ensemble, seen: NDArray[Any]) -> None:
 
 
 def check_guessed_labels(ensemble: Ensemble, reference: Reference) -> None:
-    """Refuse the sorted order of the labels if the model's predictions clearly show another."""
+    """Refuse the order of the labels if the model's predictions clearly show another."""
     sample = np.unique(np.linspace(0, len(reference.codes) - 1, _ROWS_CHECKED).astype(np.intp))
     codes, beliefs = reference.codes[sample], ensemble.probabilities(take(reference.rows, sample))
     surprises = (beliefs - beliefs.mean(axis=0)) / np.maximum(beliefs.std(axis=0), 1e-6)
@@ -75,6 +76,6 @@ def check_guessed_labels(ensemble: Ensemble, reference: Reference) -> None:
         likely = list_labels(ensemble.classes[np.argsort(best)].tolist())
         raise ValueError(
             "the model knows its classes only as 0, 1, 2, ..., and its predictions do not fit "
-            "the labels of y in sorted order; name them in the model's order, as in "
-            f"from_trained(model, X, y, classes=[{likely}])"
+            f"the order {list_labels(ensemble.classes.tolist())}; name them in its own order, "
+            f"as in from_trained(model, X, y, classes=[{likely}])"
         )
