@@ -6,6 +6,7 @@ from typing import Any
 
 def unwrap(model: Any) -> tuple[list[Any], Any]:
     """Return the fitted transformers that rows pass through, and the model that they reach."""
+    from sklearn.base import BaseEstimator
     from sklearn.frozen import FrozenEstimator
     from sklearn.pipeline import Pipeline
 
@@ -17,7 +18,7 @@ def unwrap(model: Any) -> tuple[list[Any], Any]:
         elif isinstance(model, Pipeline):
             *steps, model = (step for _, step in model.steps)
             transformers += [step for step in steps if _transforms_at_prediction(step)]
-        elif hasattr(model, "best_estimator_"):
+        elif isinstance(model, BaseEstimator) and hasattr(model, "best_estimator_"):
             model = model.best_estimator_
         elif hasattr(model, "cv_results_") and getattr(model, "refit", None) is False:
             raise ValueError(

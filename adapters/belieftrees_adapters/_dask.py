@@ -29,9 +29,10 @@ def dask_predict_set(model: Any, X: Any) -> Any:
         rows = X.rechunk({1: -1})
         shape, meta = (rows.chunks[0], (len(frame),)), np.empty((0, 0), np.bool_)
         return rows.map_blocks(_members, shipped, chunks=shape, meta=meta)
-    return X.map_partitions(
-        _table, shipped, meta=SetArray([], frame).to_pandas(index=X._meta.index)
-    )
+    # Older versions of `map_partitions` do not resolve a delayed argument.
+    parts = [import_extra("dask", "dask").delayed(_table)(part, shipped) for part in X.to_delayed()]
+    empty = SetArray([], frame).to_pandas(index=X._meta.index)
+    return import_extra("dask.dataframe", "dask").from_delayed(parts, empty, X.divisions)
 
 
 def dask_predict_mass(model: Any, X: Any) -> list[Any]:

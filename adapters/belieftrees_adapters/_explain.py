@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from belieftrees._types import Floats, Label
+from belieftrees.frame import Frame
 from belieftrees.mass import MassFunction
 from belieftrees.tables import Explanation, Table, show_number
 
@@ -67,6 +68,13 @@ class RowExplanation(Explanation):
         return explanation
 
 
+def show_classes(frame: Frame, subset: frozenset[Label]) -> str:
+    """Write a set for readers who may not know Ω."""
+    if len(subset) == len(frame) > _LINES_SHOWN:
+        return f"all {len(frame)} classes"
+    return "{" + ", ".join(str(label) for label in frame if label in subset) + "}"
+
+
 def _clean(doubt: float) -> float:
     """Differences of equal sums leave rounding behind."""
     return float(doubt) if doubt > 1e-12 else 0.0
@@ -79,7 +87,7 @@ def _parts(
 
     def show(subset: frozenset[Label], value: float | None = None) -> str:
         worth = "" if value is None else f", with expected utility {show_number(value)}"
-        return f"{frame._show(frame.encode(subset))}{worth}"
+        return f"{show_classes(frame, subset)}{worth}"
 
     leads = [f"Rule {rule} predicts", "The runner-up is"]
     yield " ".join(
@@ -94,8 +102,8 @@ def _parts(
     )
     yield from _cut(["vote", "members"], [(show(s), n) for s, n in figures["votes"].items()])
     causes = {
-        "disagreement": "the trees disagree",
-        "mixed_leaves": "leaves hold several classes",
+        "disagreement": "the members disagree",
+        "mixed_leaves": "each member is itself unsure",
         "small_leaves": "leaves are small",
     }
     yield Table(["doubt because", "mass"], [(causes[name], figures[name]) for name in causes])
