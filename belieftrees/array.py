@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Integral, Rational
-from typing import Any, overload
+from typing import Any, NoReturn, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -99,25 +99,29 @@ class MassArray:
         return array
 
     @classmethod
-    def from_quasi_bayesian(cls, singletons: ArrayLike, frame: FrameLike) -> "MassArray":
+    def from_quasi_bayesian(
+        cls, singletons: ArrayLike, frame: FrameLike, *, rest: Rest = "frame"
+    ) -> "MassArray":
         """Take the mass of each label, shaped (rows, labels); the remainder goes to the frame.
 
         The columns are in frame order, except that a DataFrame whose columns are the frame's
-        labels is matched by label.
+        labels is matched by label. For a model's probabilities, which may be rounded to single
+        precision, pass `rest="rescale"`.
         """
+        check_rest(rest)
         frame = as_frame(frame)
         names = getattr(singletons, "columns", ())
         given = _checked_matrix(singletons, len(frame), "label")
         order = Frame(names) if set(names) == set(frame) else frame
         if _holds_fractions(singletons):
             return cls.from_focal(
-                [frozenset([label]) for label in order], singletons, frame, rest="frame"
+                [frozenset([label]) for label in order], singletons, frame, rest=rest
             )
         if order is not frame:
             given = given[:, frame._positions_in(order)]
         values = np.zeros((len(given), len(frame) + 1))
         values[:, :-1] = given
-        complete_rows(values, -1, "frame")
+        complete_rows(values, -1, rest)
         return cls._from_singletons(values, frame)
 
     @classmethod
@@ -327,6 +331,9 @@ class MassArray:
         subsets = SubsetTable(self._subsets.words[filled], len(self._frame))
         return self._from_matrix(values, subsets, self._frame)
 
+    def __array__(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("for a matrix, call a MassArray's singletons(), contour() or pignistic()")
+
     def __len__(self) -> int:
         return int(self._values.shape[0])
 
@@ -336,7 +343,9 @@ class MassArray:
     def __getitem__(self, rows: slice | list[int] | Ints | Bools) -> "MassArray": ...
     def __getitem__(self, rows: Any) -> "MassFunction | MassArray":
         if isinstance(rows, Integral):
-            row = range(len(self))[int(rows)]
+            if not -len(self) <= int(rows) < len(self):
+                raise IndexError(f"there is no row {rows} in an array of {len(self)}")
+            row = int(rows) % len(self)
             if self._exact_rows is not None:
                 return self._exact_rows[row]
             columns, masses = _columns.row_entries(self._values, row)

@@ -6,12 +6,6 @@ over no rows is NaN.
 
 True labels are matched to the frame by value. One that the frame lacks, such as a class unseen in
 training, is a miss and draws a warning; if the frame lacks them all, that is an error.
-
-Examples:
-    >>> from belieftrees import SetArray
-    >>> sets = SetArray.from_sets([{"a"}, {"a", "b"}], ["a", "b", "c"])
-    >>> determinacy(sets), coverage(["a", "b"], sets), discounted_utility(["a", "b"], sets)
-    (0.5, 1.0, 0.825)
 """
 
 import math
@@ -43,43 +37,83 @@ __all__ = [
 
 
 def determinacy(sets: SetArray) -> float:
-    """Return the share of rows whose set holds exactly one label."""
+    """Return the share of rows whose set holds exactly one label.
+
+    Examples:
+        >>> determinacy(SetArray.from_sets([1, 2, (1, 2, 3), (2, 3)], [1, 2, 3]))
+        0.5
+    """
     return _mean(_sizes(sets) == 1)
 
 
 def set_size(sets: SetArray) -> float:
-    """Return the mean size of the indeterminate sets."""
+    """Return the mean size of the indeterminate sets.
+
+    Examples:
+        >>> set_size(SetArray.from_sets([1, 2, (1, 2, 3), (2, 3)], [1, 2, 3]))
+        2.5
+    """
     sizes = _sizes(sets)
     return _mean(sizes[sizes > 1])
 
 
 def mean_size(sets: SetArray) -> float:
-    """Return the mean size of all the sets."""
+    """Return the mean size of all the sets.
+
+    Examples:
+        >>> mean_size(SetArray.from_sets([1, 2, (1, 2, 3), (2, 3)], [1, 2, 3]))
+        1.75
+    """
     return _mean(_sizes(sets))
 
 
 def single_set_accuracy(y: ArrayLike, sets: SetArray) -> float:
-    """Return the share of the determinate rows that are right."""
+    """Return the share of the determinate rows that are right.
+
+    Examples:
+        >>> single_set_accuracy([1, 1, 1], SetArray.from_sets([1, 2, (1, 2)], [1, 2]))
+        0.5
+    """
     return _mean(_hits(y, sets)[sets.sizes == 1])
 
 
 def set_accuracy(y: ArrayLike, sets: SetArray) -> float:
-    """Return the share of the indeterminate rows whose set holds the true label."""
+    """Return the share of the indeterminate rows whose set holds the true label.
+
+    Examples:
+        >>> set_accuracy([1, 1, 1], SetArray.from_sets([1, 2, (1, 2)], [1, 2]))
+        1.0
+    """
     return _mean(_hits(y, sets)[sets.sizes > 1])
 
 
 def coverage(y: ArrayLike, sets: SetArray) -> float:
-    """Return the share of all rows whose set holds the true label."""
+    """Return the share of all rows whose set holds the true label.
+
+    Examples:
+        >>> coverage([1, 1], SetArray.from_sets([2, (1, 2)], [1, 2]))
+        0.5
+    """
     return _mean(_hits(y, sets))
 
 
 def discounted_utility(y: ArrayLike, sets: SetArray, utility: UtilityLike = "u65") -> float:
-    """Return the mean of d(size of the set) where it holds the true label, and 0 elsewhere."""
+    """Return the mean of d(size of the set) where it holds the true label, and 0 elsewhere.
+
+    Examples:
+        >>> discounted_utility([1, 1], SetArray.from_sets([1, (1, 2)], [1, 2]), "u80")
+        0.9
+    """
     return _mean(_rewards(_hits(y, sets), sets.sizes, as_utility(utility)))
 
 
 def report(y: ArrayLike, sets: SetArray) -> dict[str, float]:
-    """Return every metric of this module by name, with `u65` and `u80` as the utilities."""
+    """Return every metric of this module by name, with `u65` and `u80` as the utilities.
+
+    Examples:
+        >>> report([1, 1], SetArray.from_sets([1, (1, 2)], [1, 2]))["u65"]
+        0.825
+    """
     return _report(_hits(y, sets), sets)
 
 

@@ -86,8 +86,12 @@ class SetArray:
         if not parts or not all(isinstance(part, SetArray) for part in parts):
             raise TypeError("concatenate takes a list of one or more SetArray objects")
         frame = parts[0].frame
-        matrices = [part._members[:, frame._positions_in(part.frame)] for part in parts]
-        return cls._adopt(np.concatenate(matrices), frame)
+        return cls._adopt(np.concatenate([part._members_in(frame) for part in parts]), frame)
+
+    def _members_in(self, frame: Frame) -> Bools:
+        if self._frame == frame:
+            return self._members
+        return self._members[:, frame._positions_in(self._frame)]
 
     @property
     def frame(self) -> Frame:

@@ -144,3 +144,11 @@ def test_a_set_array_has_three_views():
         np.asarray(sets)[0, 0] = True
     with pytest.raises(ValueError, match="only True and False"):
         bt.SetArray([[0.3, 0.7]], ["a", "b"])
+
+
+def test_single_precision_probabilities_can_be_rescaled():
+    probabilities = np.float32([[0.1, 0.2, 0.7], [0.3, 0.3, 0.4]])
+    array = bt.MassArray.from_quasi_bayesian(probabilities, list("abc"), rest="rescale")
+    assert all(m.is_bayesian for m in array)
+    with pytest.raises(TypeError, match="pignistic"):
+        np.asarray(array)
