@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import combinations
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from belieftrees._bits import positions
-from belieftrees._checks import as_number
+from belieftrees._checks import as_number, check_dense_size
 from belieftrees._types import Label, Number, Subset
 
 __all__ = ["Frame"]
@@ -78,6 +79,19 @@ class Frame:
             raise ValueError(f"{mask} is not the bitmask of a subset of {len(self)} labels")
         return frozenset(self._members(int(mask)))
 
+    def subsets(self) -> Iterator[frozenset[Label]]:
+        """Iterate over all 2**K subsets: smaller ones first, then in frame order.
+
+        More than 24 labels are refused, with a `WorkLimitError`.
+
+        Examples:
+            >>> [sorted(subset) for subset in Frame(["a", "b"]).subsets()]
+            [[], ['a'], ['b'], ['a', 'b']]
+        """
+        check_dense_size(len(self), "listing the subsets")
+        sizes = range(len(self) + 1)
+        return (frozenset(labels) for size in sizes for labels in combinations(self._labels, size))
+
     def _members(self, mask: int) -> list[Label]:
         return [self._labels[position] for position in positions(mask)]
 
@@ -85,7 +99,7 @@ class Frame:
         """Write a subset as people do, in frame order."""
         if mask == self._full and len(self) > 1:
             return "Ω"
-        return "{" + ", ".join(map(str, self._members(mask))) + "}" if mask else "∅"
+        return "{" + ", ".join(map(show_label, self._members(mask))) + "}" if mask else "∅"
 
     def _holds_as_label(self, subset: Any) -> bool:
         if isinstance(subset, frozenset):  # Focal sets are frozensets, and must read back as such.
@@ -168,6 +182,11 @@ def infer_frame(subsets: Iterable[Any]) -> Frame:
             given = subset
         seen.update(subset if _is_collection(subset) else [subset])
     return given if given is not None and len(given) == len(seen) else Frame(seen)
+
+
+def show_label(label: object) -> str:
+    """Write a label as people do: the pair ("a", 2) as (a, 2)."""
+    return f"({', '.join(map(show_label, label))})" if isinstance(label, tuple) else str(label)
 
 
 def list_labels(labels: Iterable[object]) -> str:

@@ -1,5 +1,7 @@
 """Tables and explanations for people: plain text, Markdown, LaTeX and notebook HTML."""
 
+# ruff: noqa: RUF001 (the Greek letters that look Latin are meant)
+
 import html
 import re
 import unicodedata
@@ -8,8 +10,26 @@ from fractions import Fraction
 from numbers import Integral, Real
 from typing import Self
 
+from belieftrees.frame import show_label
+
 __all__ = ["Explanation", "Table"]
 
+# What pdflatex cannot read as text, in the commands of its math mode.
+_COMMANDS = r"""
+    α \alpha β \beta γ \gamma δ \delta ε \varepsilon ϵ \epsilon ζ \zeta η \eta θ \theta ϑ \vartheta
+    ι \iota κ \kappa λ \lambda μ \mu µ \mu ν \nu ξ \xi ο o π \pi ρ \rho σ \sigma ς \varsigma τ \tau
+    υ \upsilon φ \varphi ϕ \phi χ \chi ψ \psi ω \omega Γ \Gamma Δ \Delta Θ \Theta Λ \Lambda Ξ \Xi
+    Π \Pi Σ \Sigma Υ \Upsilon Φ \Phi Ψ \Psi Ω \Omega
+    ∅ \emptyset ∩ \cap ∪ \cup ∖ \setminus ⊂ \subset ⊆ \subseteq ⊃ \supset ⊇ \supseteq ∈ \in
+    ∉ \notin ≤ \leq ≥ \geq ≠ \neq ≈ \approx ≡ \equiv ≺ \prec ≻ \succ × \times ÷ \div ± \pm − -
+    · \cdot ⊕ \oplus ⊗ \otimes ∞ \infty √ \surd ∑ \sum ∏ \prod ¬ \neg ∧ \wedge ∨ \vee ∀ \forall
+    ∃ \exists → \rightarrow ← \leftarrow ↔ \leftrightarrow ⇒ \Rightarrow ⇔ \Leftrightarrow ′ '
+"""
+_MATH = {
+    **dict(re.findall(r"(\S) (\S+)", _COMMANDS)),
+    **{sign: f"_{digit}" for digit, sign in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **{sign: f"^{digit}" for digit, sign in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+}
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {
@@ -22,14 +42,13 @@ _LATEX = str.maketrans(
         "[": "{[}",  # After the \\ that ends a row, a bare [ or * would be read as its option.
         "]": "{]}",
         "*": "{*}",
-        "Ω": r"$\Omega$",
-        "∅": r"$\emptyset$",
-        "∩": r"$\cap$",
-        "∪": r"$\cup$",
-        "×": r"$\times$",
     }
+    | {sign: f"${command}$" for sign, command in _MATH.items()}
+    | dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧ", "ABEZHIKMNOPTX", strict=True))  # These capitals have no command.
 )
 _MARKDOWN_SPECIAL = re.compile(r"([\\`*_\[\]|~$])")
+# At the start of a paragraph, these would open a heading or a list.
+_MARKDOWN_OPENER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+#]))")
 # Keeps notebooks from typesetting a label that holds dollar signs.
 _NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'
 
@@ -37,7 +56,7 @@ _NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'
 def show_number(value: object) -> str:
     """Write a Fraction as a fraction, and a float to four significant digits."""
     if isinstance(value, Fraction | Integral) or not isinstance(value, Real):
-        return str(value)
+        return show_label(value)
     number = float(value)
     return f"{number:.0f}" if 1e4 <= abs(number) < 1e15 else f"{number:.4g}"
 
@@ -52,6 +71,10 @@ def _printable(text: str) -> str:
         repr(character)[1:-1] if unicodedata.category(character) == "Cc" else character
         for character in text
     )
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN_SPECIAL.sub(r"\\\1", html.escape(text, quote=False))
 
 
 def _width(text: str) -> int:
@@ -107,10 +130,7 @@ class Table:
 
     def to_markdown(self) -> str:
         """Return a pipe table."""
-        header, *rows = (
-            [_MARKDOWN_SPECIAL.sub(r"\\\1", html.escape(cell, quote=False)) for cell in row]
-            for row in self._text_rows()
-        )
+        header, *rows = (list(map(_markdown, row)) for row in self._text_rows())
         rule = ["---:" if numeric else "---" for numeric in self._numeric_columns()]
         return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
 
@@ -166,6 +186,22 @@ class Explanation(str):
         explanation = super().__new__(cls, "\n\n".join(map(str, parts)))
         explanation.parts = parts
         return explanation
+
+    def to_markdown(self) -> str:
+        """Return paragraphs and pipe tables."""
+        return "\n\n".join(
+            part.to_markdown()
+            if isinstance(part, Table)
+            else _MARKDOWN_OPENER.sub(r"\1\\", _markdown(part.strip()))
+            for part in self.parts
+        )
+
+    def to_latex(self) -> str:
+        """Return paragraphs and `tabular` environments that need no package."""
+        return "\n\n".join(
+            part.to_latex() if isinstance(part, Table) else part.translate(_LATEX)
+            for part in self.parts
+        )
 
     def __getnewargs__(self) -> tuple[tuple[str | Table, ...]]:  # type: ignore[override]
         return (self.parts,)
