@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import belieftrees as bt
 from belieftrees import combine
-from belieftrees.combine import _commonality, _fold, _grouping, _pairs, _pcr6
+from belieftrees.combine import _commonality, _fold, _grouping, _pairs, _pcr6, _reports
 from belieftrees.combine._limits import Limits
 from tests import combination_definitions as definitions
 from tests.combination_definitions import assert_close, exactly, random_mass
@@ -256,3 +256,31 @@ print(*{"numba", "scipy", "pandas", "sklearn"} & sys.modules.keys())
 """
     run = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, check=True)
     assert not run.stdout.strip()
+
+
+def scattered_sources(count, n_labels, size):
+    rng, frame = np.random.default_rng(0), bt.Frame(range(n_labels))
+    sets = (tuple(rng.choice(n_labels, size, replace=False).tolist()) for _ in range(count))
+    return [mass({subset: 0.5}, frame) for subset in sets]
+
+
+@pytest.mark.parametrize(("count", "size"), [(2, 2), (37, 2), (64, 1), (11, 60)])
+def test_murphy_by_squaring_agrees_with_one_copy_at_a_time(monkeypatch, count, size):
+    monkeypatch.setattr(_fold, "_SQUARING_PAIRS", 0)
+    sources = scattered_sources(count, 70, size)
+    expected = combine.dempster(*[combine.average(*sources)] * count)
+    arrays = [bt.MassArray.from_masses([source] * 2) for source in sources]
+    for fused in (combine.murphy(*sources), combine.murphy(*arrays)[1]):
+        assert dict(fused.items()) == pytest.approx(dict(expected.items()), rel=1e-10, abs=0)
+
+
+def test_hopeless_work_on_many_sources_is_refused(monkeypatch):
+    monkeypatch.setattr(_fold, "IN_FLOATS", Limits(10**6, 10**7, "summarize"))
+    with pytest.raises(bt.WorkLimitError, match="pairs of focal sets"):
+        combine.murphy(*scattered_sources(400, 100, 50))
+    frame = bt.Frame(range(500))
+    with pytest.raises(bt.WorkLimitError, match="as floats"):
+        combine.murphy(*(bt.MassFunction({label: 1}, frame) for label in frame))
+    monkeypatch.setattr(_reports, "MAX_REPORT_PAIRS", 1000)
+    with pytest.raises(bt.WorkLimitError, match="fewer sources"):
+        combine.conflict_report(*scattered_sources(20, 100, 2))

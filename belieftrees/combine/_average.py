@@ -12,11 +12,12 @@ import numpy as np
 
 from belieftrees._assignment import add_up
 from belieftrees._bits import SubsetTable, masks_to_words, pack
-from belieftrees._checks import as_number
+from belieftrees._checks import as_number, check_choice
 from belieftrees._types import Number, Words
 from belieftrees.array import MassArray
-from belieftrees.combine._conjunctive import OnConflict, dempster
+from belieftrees.combine._conjunctive import OnConflict, refuse_total_conflict
 from belieftrees.combine._entries import Entries, mean_width, to_array
+from belieftrees.combine._fold import normalized_power
 from belieftrees.combine._pairs import BLOCK
 from belieftrees.combine._sources import (
     Singles,
@@ -144,8 +145,11 @@ def murphy(
         >>> murphy(a, a, b)
         MassFunction({'a': 8/9, 'b': 1/9}, ['a', 'b'])
     """
-    mean = average(*masses, weights=weights)
-    return dempster(*[mean] * len(masses), on_conflict=on_conflict)
+    check_choice(on_conflict, ("error", "flag"), "on_conflict")
+    combined = normalized_power(average(*masses, weights=weights), len(masses))
+    if on_conflict == "error":
+        refuse_total_conflict(combined)
+    return combined
 
 
 @overload

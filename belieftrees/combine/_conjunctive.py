@@ -86,11 +86,11 @@ def dempster(*masses: Source, on_conflict: OnConflict = "error", method: Method 
     check_choice(method, _METHODS, "method")
     combined = intersect(masses, method, True)
     if on_conflict == "error":
-        _refuse_total_conflict(combined)
+        refuse_total_conflict(combined)
     return combined
 
 
-def _refuse_total_conflict(combined: Source) -> None:
+def refuse_total_conflict(combined: Source) -> None:
     if not isinstance(combined, MassArray):
         if len(combined) == 1 and not combined.is_normal:
             raise TotalConflictError(_TOTAL_CONFLICT)

@@ -5,16 +5,17 @@ rest rescaled, except that a result in total conflict keeps all its mass on the 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
 from belieftrees._checks import check_dense_size
+from belieftrees._progress import progress
 from belieftrees._rows import chunks
 from belieftrees.array import MassArray
 from belieftrees.combine import _commonality, _pairs, _quasi_bayesian, _shared
 from belieftrees.combine._entries import SMALLEST_SAFE, Entries, mean_width, to_array
-from belieftrees.combine._limits import IN_FRACTIONS, check_batch_size
+from belieftrees.combine._limits import IN_FLOATS, IN_FRACTIONS, check_batch_size
 from belieftrees.combine._sources import (
     Singles,
     Source,
@@ -38,6 +39,12 @@ _COMPILED_MASSES = 30_000
 # Masses of one source taken at a time.
 _CHUNK_MASSES = 1 << 18
 
+# Past this many pairs of focal sets, copies of one mass are combined by squaring.
+_SQUARING_PAIRS = 1_000_000
+
+# Past this many masses in single sources, a progress bar costs nothing beside the work.
+_WATCHED_MASSES = 100
+
 
 def intersect(masses: Sources, method: Method = "auto", normalize: bool = False) -> Source:
     """Combine any sources conjunctively."""
@@ -53,6 +60,43 @@ def intersect(masses: Sources, method: Method = "auto", normalize: bool = False)
     return _intersect_arrays(sources, n_rows, method, normalize)
 
 
+def normalized_power(mass: Source, count: int) -> Source:
+    """Combine copies of one mass by Dempster's rule."""
+    n_rows = len(mass) if isinstance(mass, MassArray) else None
+    if n_rows == 0 or (count - 1) * mean_width(mass) ** 2 <= _SQUARING_PAIRS:
+        return intersect([mass] * count, normalize=True)
+    if isinstance(mass, MassArray):
+        return row_by_row(lambda row: _power(row[0], count), [mass], len(mass))
+    return _power(mass, count)
+
+
+def _power(mass: MassFunction, count: int) -> MassFunction:
+    n_labels = len(mass.frame)
+    if mass.is_exact:  # Squaring gains little here, since the integers double in length.
+        if not _commonality.pays(len(mass) ** 2, n_labels, 1):
+            IN_FRACTIONS.check_pairs((count - 1) * len(mass) ** 2)
+        return _intersect_exactly([mass] * count, "auto", normalize=True)
+    combined = single = Entries.of(mass, slice(0, 1))
+    done = 1
+    n_doublings = count.bit_length() - 1
+    for shift in progress(reversed(range(n_doublings)), "combining", n_doublings):
+        width = len(combined.values)
+        if not _commonality.pays(width**2, n_labels, _commonality.COST_IN_INTEGERS):
+            # A power has every focal set of the lower ones, so no later step will cost less.
+            IN_FLOATS.check_pairs(width * min((shift + 1) * width, (count - done) * len(mass)))
+        if width <= done * len(mass):
+            combined, done = _multiply_row(combined, combined, n_labels, "auto"), 2 * done
+        for _ in range((count >> shift) - done):
+            combined = _multiply_row(combined, single, n_labels, "auto")
+        done = count >> shift
+    return combined.normalized().to_mass(mass.frame)
+
+
+def _after_first(sources: Singles) -> Iterable[MassFunction]:
+    is_long = len(sources) > 2 and sum(map(len, sources)) > _WATCHED_MASSES
+    return progress(sources[1:], "combining", len(sources) - 1) if is_long else sources[1:]
+
+
 def _intersect_singles(sources: Singles, method: Method, normalize: bool) -> MassFunction:
     if sources[0]._exact and all_exact(sources):
         return _intersect_exactly(sources, method, normalize)
@@ -62,7 +106,7 @@ def _intersect_singles(sources: Singles, method: Method, normalize: bool) -> Mas
         return _quasi_bayesian.combine(sources, 1, normalize)[0]
     frame, row = sources[0].frame, slice(0, 1)
     combined = Entries.of(sources[0], row)
-    for source in sources[1:]:
+    for source in _after_first(sources):
         combined = _multiply_row(combined, Entries.of(source, row), len(frame), method)
     return (combined.normalized() if normalize else combined.in_floats()).to_mass(frame)
 
@@ -110,7 +154,7 @@ def numerators(source: MassFunction, denominator: int | None = None) -> dict[int
 def _intersect_exactly(sources: Singles, method: Method, normalize: bool) -> MassFunction:
     """Work in integers, since Fractions would be reduced after every operation."""
     frame, combined = sources[0].frame, numerators(sources[0])
-    for theirs in map(numerators, sources[1:]):
+    for theirs in map(numerators, _after_first(sources)):
         n_pairs = len(combined) * len(theirs)
         if method == "dense" or (method == "auto" and _commonality.pays(n_pairs, len(frame), 1)):
             combined = _commonality.multiply_integers(combined, theirs, len(frame))

@@ -28,7 +28,7 @@ class Limits:
     def check_pairs(self, count: int) -> None:
         if count > self.pairs:
             raise WorkLimitError(
-                f"one step of the combination needs {count:,} pairs of focal sets, "
+                f"the combination needs at least {count:,} pairs of focal sets, "
                 f"and the limit is {self.pairs:,}; {self.remedy}"
             )
 

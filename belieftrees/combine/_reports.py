@@ -7,16 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from belieftrees._progress import progress
 from belieftrees._types import Floats, Label
+from belieftrees.array import MassArray
 from belieftrees.combine._average import average
 from belieftrees.combine._conjunctive import conflict
+from belieftrees.combine._limits import SUMMARIZE
 from belieftrees.combine._sources import Source, aligned
 from belieftrees.distances import jousselme
 from belieftrees.errors import WorkLimitError
+from belieftrees.frame import show_label
 from belieftrees.mass import MassFunction
 from belieftrees.tables import Table, show_number
 
 MAX_TABLE_CELLS = 100_000
+MAX_REPORT_PAIRS = 10**12
 
 # A difference of floats below this share of its terms is rounding.
 _ROUNDING = 1e-13
@@ -58,7 +63,7 @@ def intersection_table(first: MassFunction, second: MassFunction) -> Table:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ConflictReport:
-    """The result of `conflict_report`. It shows as its table.
+    """The result of `conflict_report`. It shows as its `table()`, which can be exported.
 
     The arrays are shaped (sources,), or (rows, sources) for a batch.
 
@@ -82,7 +87,7 @@ class ConflictReport:
             if not len(conflicts):
                 return Table(header, [])
             conflicts, distances = conflicts.mean(axis=0), distances.mean(axis=0)
-        rows = zip(map(str, self.names), conflicts.tolist(), distances.tolist(), strict=True)
+        rows = zip(map(show_label, self.names), conflicts.tolist(), distances.tolist(), strict=True)
         return Table(header, sorted(rows, key=lambda row: row[1:], reverse=True))
 
     def __repr__(self) -> str:
@@ -98,7 +103,7 @@ def conflict_report(*masses: Source, names: Iterable[Label] | None = None) -> Co
     The rest are averaged, so the report is defined under total conflict and stays informative
     for many sources. Read the two measures together: sources that spread their mass over several
     labels conflict even when they are identical, and a vague source is distant but conflicts
-    with nothing. The cost is linear in the number of sources.
+    with nothing. Each source costs the square of the number of focal sets in the average.
 
     Args:
         masses: The sources, single or arrays.
@@ -112,7 +117,7 @@ def conflict_report(*masses: Source, names: Iterable[Label] | None = None) -> Co
         radar        1/2       0.5
         camera       1/2       0.5
     """
-    sources, _ = aligned(masses)
+    sources, n_rows = aligned(masses)
     count = len(sources)
     if count < 2:
         raise ValueError("a conflict report compares sources: give at least two")
@@ -125,8 +130,18 @@ def conflict_report(*masses: Source, names: Iterable[Label] | None = None) -> Co
     # Both measures are linear, so a source's own part can be taken out of the overall average.
     mean: Any = average(*sources)
     is_exact = isinstance(mean, MassFunction) and mean.is_exact
-    conflicts, distances = [], []
-    for source in sources:
+    if n_rows is not None:
+        distances = np.array([jousselme(m, mean) for m in progress(sources, "distances", count)]).T
+    elif count * len(mean) ** 2 <= MAX_REPORT_PAIRS:
+        # As rows of one array, the sources share the comparisons between focal sets.
+        distances = jousselme(MassArray.from_masses(sources), mean)
+    else:
+        raise WorkLimitError(
+            f"a report on {count:,} sources with {len(mean):,} focal sets among them is past the "
+            f"limit of {MAX_REPORT_PAIRS:,} pairs; report on fewer sources, or {SUMMARIZE}"
+        )
+    conflicts = []
+    for source in progress(sources, "conflicts", count):
         with_all, with_itself = count * conflict(source, mean), conflict(source, source)
         if is_exact:
             with_others: Any = with_all - with_itself
@@ -134,5 +149,5 @@ def conflict_report(*masses: Source, names: Iterable[Label] | None = None) -> Co
             with_others = np.minimum(with_all - np.asarray(with_itself, np.float64), count - 1)
             with_others = np.where(with_others > _ROUNDING * with_all, with_others, 0)
         conflicts.append(with_others / (count - 1))
-        distances.append(np.minimum(jousselme(source, mean) * count / (count - 1), 1.0))
-    return ConflictReport(names, np.array(conflicts).T, np.array(distances).T)
+    distances = np.minimum(distances * count / (count - 1), 1.0)
+    return ConflictReport(names, np.array(conflicts).T, distances)
