@@ -49,6 +49,9 @@ def test_decide_prints_a_table(run):
         "pump 1  bearing              0.8582  1.0000    0.0000",
         "pump 2  healthy              0.7200  1.0000    0.0000",
         "pump 3  {bearing, impeller}  0.6671  0.9168    0.4293",
+        "",
+        "The frame is the labels seen: 'bearing', 'healthy', 'impeller', 'seal'. "
+        "Pass --frame to change it.",
     ]
 
 
@@ -244,4 +247,27 @@ def test_evaluate_ignores_column_order_and_remarks(run):
         run("evaluate", text, "--target", "target", *QUICK)
         for text in (table.to_csv(index=False), other.to_csv(index=False, sep=";", decimal=","))
     ]
-    assert results[0] == results[1]
+    assert results[0].casefold() == results[1].casefold()
+
+
+def test_the_conjunctive_rule_decides_when_the_agreement_underflows(run):
+    text = "a,b,*\n" + "0.9,0,0.1\n" * 501 + "0,0.9,0.1\n" * 500
+    (row,) = json.loads(
+        run("decide", text, "--rule", "conjunctive", "--explain", "--format", "json")
+    )
+    assert (row["decision"], row["bel"]) == (["a"], pytest.approx(10 / 11))
+    assert "total conflict" not in row["explanation"]
+
+
+def test_a_given_frame_is_not_shown(run):
+    assert "frame" not in run("decide", "a,b\n1,0\n", "--frame", "a,b")
+
+
+def test_a_transposed_table_of_acts_is_named(run):
+    error = run("decide", "a,b\n1,0\n", "--acts", "cost,go,stop\na,1,2\nb,3,0\n", status=1)
+    assert "3.csv; a table of acts needs a row per act" in error
+
+
+def test_evaluate_names_the_column_of_classes(run):
+    text = "x,kind\n" + "".join(f"{x},{'ab'[x % 2]}\n" for x in range(12))
+    assert "2 classes in the column 'kind'" in run("evaluate", text, *QUICK)

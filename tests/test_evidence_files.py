@@ -33,6 +33,7 @@ def file(tmp_path):
         "a;{a, b};c;ω\n1/4;0,5;0;25%\n",
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*counted 'c' among")
 def test_every_spelling_gives_one_mass(file, text):
     evidence = read_evidence(file(text))
     assert evidence.cases == (None,)
@@ -241,3 +242,107 @@ def test_acts_from_a_data_frame():
 def test_faults_in_acts(file, text, message):
     with pytest.raises(ValueError, match=message):
         read_acts(file(text))
+
+
+WELDS = "weld,source,set,mass\nW1,UT,crack,0.6\nW1,UT,*,0.4\nW2,RT,ok,0.9\nW2,RT,*,0.1\n"
+SENSORS = "case,sensor,set,mass\n1,UT,crack,0.6\n1,RT,ok,0.4\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "rest", "doubt", "labels"),
+    [
+        (WELDS, "error", "ignored 'weld'.* name that column 'case'", ("crack", "ok")),
+        (SENSORS, "frame", "ignored 'sensor'.* name that column 'source'", ("crack", "ok")),
+        ("a,b,*,Notes\n0.5,0.2,0.3,\n", "error", "left out 'Notes'", ("a", "b")),
+        ("a,b,Checked\n0.5,0.5,\n", "error", "counted 'Checked'", ("Checked", "a", "b")),
+        ("a,b,c\n0.5,0.5,-\n", "error", "counted 'c'", ("a", "b", "c")),
+        ("a,Omega\n0.5,0.5\n", "error", r"'Omega' as a label.* write \*", ("Omega", "a")),
+        ("set,mass\nDon't know,1\n", "error", r"line 2: .* write \*", ("Don't know",)),
+        ("set,mass\na,0.5\na or b,0.5\n", "error", r"line 3: .* a\|b", ("a", "a or b")),
+        ("a/b,c+d\n0.5,0.5\n", "error", r"'a/b', 'c\+d' as labels", ("a/b", "c+d")),
+    ],
+)
+def test_a_doubtful_reading_is_reported(file, text, rest, doubt, labels):
+    with pytest.warns(UserWarning, match=doubt):
+        assert read_evidence(file(text), rest=rest).frame.labels == labels
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("set,mass\na,0.5\nb,0.25\nΘ,0.25\n", {}),
+        ("m(a),m(b),m(Ω)\n0.5,0.25,0.25\n", {}),
+        ("m(a);m({b});m(a, b)\n0.5;0.25;0.25\n", {}),
+        ("line,set,mass\n1,a,0.5\n2,b,0.25\n3,*,0.25\n", {}),
+        ("site,notes,set,mass\nx,new,a,0.5\nx,old,b,0.25\n", {"rest": "frame"}),
+        ("a,b,*\n0.5,0.25,-\n", {"rest": "frame"}),
+    ],
+)
+def test_a_clear_reading_is_quiet(file, text, options):
+    expected = bt.MassFunction({"a": 0.5, "b": 0.25}, rest="frame")
+    assert read_evidence(file(text), **options).fuse()[0] == expected
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_frame_settles_doubtful_labels(file):
+    frame = ["total", "unknown", "notes"]
+    m = read_evidence(file("total,unknown,notes\n0.5,0.5,\n"), frame=frame).fuse()[0]
+    assert m == bt.MassFunction({"total": 0.5, "unknown": 0.5}, frame)
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("a,b,Total\n0.5,0.5,1\n0.2,0.3,0.5\n", "'Total' holds totals"),
+        ("case,source,hypothesis,belief\n1,x,a,1\n", "the columns 'set' and 'mass'"),
+        ("case,source,what,low,high\n1,x,a,0,1\n1,x,b,0,1\n", "the columns 'set' and 'mass'"),
+        ("case,sensor,set,mass\n1,UT,a,0.6\n1,RT,b,0.7\n", "ignored 'sensor'.* sum to 1.3"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_an_error_names_the_column_at_fault(file, text, problem):
+    with pytest.raises(ValueError, match=problem):
+        read_evidence(file(text))
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ('"$12,000",$800, $ -  ', [12000, 800, 0]),
+        ('"£1,500","2,500",- €', [1500, 2500, 0]),
+        ('"$1,500","0,5",0', [1.5, 0.5, 0]),
+        ("12.000,800.000,1.000", [12, 800, 1]),
+        ("1.125,2,0", [1.125, 2, 0]),
+    ],
+)
+def test_money_is_read(file, cells, expected):
+    acts = read_acts(file(f"cost,a,b,c\naccept,{cells}\n"))
+    assert list(acts.table().rows[0][1:]) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("cost,a,b\nx,12.000,8\ny,9,0\n", "may be 12.000 or 12000"),
+        ("cost,a,b\nx,12.345,800\n", "may be 12.345 or 12345"),
+        ("cost,a,b\nx,1,-\ny,2,-\n", "write 0 if the dash"),
+        ("cost,a,b,Sum\nx,1,2,3\ny,2,2,4\n", "'Sum' holds totals"),
+    ],
+)
+def test_doubtful_costs_are_refused(file, text, problem):
+    with pytest.raises(ValueError, match=problem):
+        read_acts(file(text))
+
+
+def test_a_sheet_names_the_kind_and_must_have_saved_its_formulas(tmp_path):
+    book, path = pytest.importorskip("openpyxl").Workbook(), tmp_path / "plant.xlsx"
+    book.active.title = "Costs"
+    for row in (["act", "a", "b"], ["x", 1, 2], ["y", 3, 4]):
+        book.active.append(row)
+    book.save(path)
+    assert "the cost of" in repr(read_acts(path))
+    book.active["C3"] = "=B3+1"
+    book.save(path)
+    with pytest.raises(ValueError, match="cell C3: the formula has no saved value"):
+        read_acts(path)

@@ -96,3 +96,8 @@ def test_a_bad_command_gets_one_line(represent, arguments, message):
     status, out, err = represent(arguments)
     assert (bool(status), out, err.count("\n")) == (True, "", 1)
     assert message in err
+
+
+def test_headers_match_whatever_their_case(represent, tmp_path):
+    (tmp_path / "loud.csv").write_text("ID,Z,X,KIND\np,0,0,a\nt,4.5,9,b\n")
+    assert "epsilon = 4.5." in represent("full.csv loud.csv --ignore id")[1]

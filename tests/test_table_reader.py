@@ -222,3 +222,24 @@ def test_published_data_reads_as_in_pandas(name):
     table = pd.read_csv(path, sep="\t" if name.endswith("txt") else ",")
     assert np.allclose(X, table.iloc[:, :-1], rtol=1e-12, atol=0)
     assert y.tolist() == [str(label).strip() for label in table.iloc[:, -1]]
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        (b"\xef\xbb\xbf", "the file is empty"),
+        (b"x,class\n1,a\x81\n", "line 2: the byte 0x81 .* encoding="),
+        (b"\xef\xbb\xbfx,class\n1,\xe9\n", "line 2: the byte 0xe9 is not text in utf-8;"),
+        ("x,class\n1,a".encode("utf-16") + b"\n", "line 2: the byte 0x0a"),
+    ],
+)
+def test_no_byte_is_replaced_and_nothing_is_logged(tmp_path, caplog, content, problem):
+    with pytest.raises(ValueError, match=problem):
+        read(tmp_path, content)
+    assert not caplog.records
+
+
+def test_commas_list_columns_unless_one_has_that_name(tmp_path):
+    text = 'a,b,c,"a,b",class\n1,2,3,4,x\n'
+    assert list(read(tmp_path, text, ignore=["a, c"])[0]) == ["b", "a,b"]
+    assert list(read(tmp_path, text, ignore=["a,b"])[0]) == ["a", "b", "c"]

@@ -22,19 +22,20 @@ _MOST_INDICATORS = 20
 _FEW_CLASSES = 20
 
 
-def load_dataset(name: str, **options: Any) -> tuple[Floats, Ints]:
-    """Return the features, and the classes numbered in sorted order."""
+def load_dataset(name: str, **options: Any) -> tuple[Floats, Ints, str | None]:
+    """Return the features, the classes numbered in sorted order, and a file's column of them."""
     if name in BUNDLED and not Path(name).is_file():
         if given := [option for option, value in options.items() if value]:
             raise ValueError(f"--{given[0]} is for a file, and {name} is a bundled data set")
         from sklearn import datasets
 
         X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-        return X, y
+        return X, y, None
     if name != "-" and not Path(name).expanduser().exists():
         raise ValueError(f"{name}: no such file, and the bundled sets are {', '.join(BUNDLED)}")
     features, labels = read_dataset(name, **options)
-    return _encoded(features, name), _numbered(labels, name)
+    target = features.attrs["target"]
+    return _encoded(features, name), _numbered(labels, f"{name}, column {target!r}"), target
 
 
 def _numbered(labels: Cells, name: str) -> Ints:

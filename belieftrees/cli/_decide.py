@@ -6,11 +6,12 @@ import warnings
 from belieftrees.cli import _options, _output
 from belieftrees.cli._decisions import Policy, decision_columns, explain_case
 from belieftrees.decision import CRITERIA, Acts
-from belieftrees.frame import Frame
+from belieftrees.frame import Frame, list_labels
 from belieftrees.io import Evidence, read_acts
 from belieftrees.io._evidence import RULES
 from belieftrees.io._forms import LONG_COLUMNS
 from belieftrees.io._labels import Matcher, clean
+from belieftrees.io._read_acts import LAYOUT
 from belieftrees.io._read_evidence import evidence_in
 from belieftrees.io._table import read_table
 
@@ -101,7 +102,11 @@ def run(options: argparse.Namespace) -> None:
         fused = evidence.fuse(options.rule, on_conflict="flag")
         steps = [explain_case(evidence, at, m, options.rule, policy) for at, m in enumerate(fused)]
     if form == "table":
-        _output.write("\n\n".join([_output.as_table(columns), *steps]), options)
+        parts = [_output.as_table(columns), *steps]
+        if options.frame is None and options.acts is None:
+            seen = list_labels(evidence.frame)
+            parts.insert(1, f"The frame is the labels seen: {seen}. Pass --frame to change it.")
+        _output.write("\n\n".join(parts), options)
     else:
         explained = {"explanation": steps} if steps else {}
         _output.write(_output.WRITERS[form](columns | explained), options)
@@ -121,7 +126,13 @@ def _read(options: argparse.Namespace) -> tuple[Evidence, Policy]:
 
     table = read_table(options.evidence, LONG_COLUMNS, **reading)
     exact = None if options.explain or len(table) <= _MOST_EXACT_ROWS else False
-    evidence = evidence_in(table, frame, options.rest, exact)
+    try:
+        evidence = evidence_in(table, frame, options.rest, exact)
+    except ValueError as error:
+        if options.frame is None and "; the frame holds " in str(error) and acts:
+            origin = f"which are the columns of {options.acts}; {LAYOUT}"
+            raise ValueError(f"{error}, {origin}") from None
+        raise
     if options.case:
         evidence = evidence._only(_case_numbers(evidence, options.case))
 

@@ -11,6 +11,7 @@ from belieftrees._rows import by_row
 from belieftrees._types import Bools, Floats, Ints, Words
 from belieftrees.array import MassArray
 from belieftrees.cli._output import Column
+from belieftrees.combine import dempster
 from belieftrees.decision import Acts, best_set, best_sets, choose
 from belieftrees.io import Evidence
 from belieftrees.mass import MassFunction
@@ -130,9 +131,12 @@ def explain_case(
         f"Fused by the rule {rule}:",
         _readable(fused).table(),
     ]
+    is_normal = fused.is_normal
+    if rule == "conjunctive":  # What survives may be too small for a float until it is rescaled.
+        fused = dempster(*evidence.case(name).values(), on_conflict="flag")
     if not fused.pl(fused.frame):
         return Explanation([*parts, "The sources are in total conflict, so nothing is decided."])
-    if not fused.is_normal:
+    if not is_normal:
         parts.append("The mass of ∅ is removed, and the rest rescaled.")
     m = _readable(fused.normalize())
     if policy.acts is None:

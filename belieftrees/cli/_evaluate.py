@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import warnings
 from collections.abc import Mapping
 
 import numpy as np
@@ -65,7 +66,7 @@ def register(subparsers: _options.Subparsers) -> None:
 
 def run(options: argparse.Namespace) -> None:
     _output.check_output(options, options.data)
-    X, y = load_dataset(options.data, **_options.dataset_options(options))
+    X, y, target = load_dataset(options.data, **_options.dataset_options(options))
     from belieftrees.cli._cross_validation import cross_validate_rules
 
     utility = options.utility or "u65"
@@ -76,14 +77,18 @@ def run(options: argparse.Namespace) -> None:
     )
     form = _output.chosen_format(options)
     if form != "table":
+        if target is not None and options.target is None:
+            problem = f"took the last column, {target!r}, as the classes"
+            warnings.warn(f"{options.data}: {problem}; pass --target to choose", stacklevel=1)
         _output.write(_output.WRITERS[form](_columns(scores)), options)
         return
     rows = [
         [title, *(_show(by_metric[metric]) for by_metric in scores.values())]
         for metric, title in _TITLES.items()
     ]
+    column = "" if target is None else f" in the column {target!r}"
     _output.write(
-        f"{len(y)} rows, {X.shape[1]} features, {len(np.unique(y))} classes; "
+        f"{len(y)} rows, {X.shape[1]} features, {len(np.unique(y))} classes{column}; "
         f"{options.trees} trees, s = {options.s:g}, decisions under {utility}\n"
         f"mean ± deviation over {options.repeats} × {options.folds} folds, seed {options.seed}\n\n"
         f"{Table(['metric', *scores], rows)}",

@@ -31,7 +31,7 @@ def add_dataset_options(parser: argparse.ArgumentParser) -> None:
             action="append",
             default=[],
             metavar="COLUMN",
-            help=f"a column {meaning}; may be repeated",
+            help=f"a column {meaning}, or several as a,b; may be repeated",
         )
     add_reading_options(parser)
 

@@ -13,6 +13,7 @@ from belieftrees._types import Ints
 from belieftrees.cli import _options, _output
 from belieftrees.frame import list_labels
 from belieftrees.geometry._space import METRICS, SCALES
+from belieftrees.io._labels import Matcher
 from belieftrees.io._sheet import Cells, Sheet
 from belieftrees.io._table import Source, read_dataset, read_table
 
@@ -99,6 +100,7 @@ def _measure(options: argparse.Namespace, space: dict[str, Any]) -> _Result:
     X_sub, y_sub = _read(options.subset, options.subset, options)
     # Our own CSV puts a quote before a name such as "+", which a spreadsheet would run.
     X_sub = X_sub.rename(columns=_unquoted(X))
+    X_sub = X_sub.rename(columns=_respelt(list(X_sub), list(X)))
     names = _unquoted(set(y))
     y_sub = np.array([names.get(label, label) for label in y_sub], object)
     if differing := sorted(set(X) ^ set(X_sub)):
@@ -114,6 +116,14 @@ def _measure(options: argparse.Namespace, space: dict[str, Any]) -> _Result:
         "representative": np.where(covered, result.representatives + 1, np.nan),
         "distance": np.where(covered, result.distances, np.nan),
     }
+
+
+def _respelt(titles: list[str], wanted: list[str]) -> dict[str, str]:
+    """Match the titles that differ from the wanted ones only in case or spacing."""
+    spare = [title for title in titles if title not in wanted]
+    matcher = Matcher(spare)
+    found = {name: matcher.candidates(name) for name in wanted if name not in titles}
+    return {spare[at[0]]: name for name, at in found.items() if len(at) == 1}
 
 
 def _unquoted(names: Collection[str]) -> dict[str, str]:

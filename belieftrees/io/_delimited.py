@@ -65,10 +65,21 @@ def read_delimited(
 
 def _decode(raw: bytes, name: str, encoding: str | None) -> str:
     if encoding is None:
-        from bs4.dammit import UnicodeDammit
+        from bs4.dammit import EncodingDetector
 
         # A byte-order mark decides first. Statistical detectors misread short files.
-        return UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+        unmarked, marked = EncodingDetector.strip_byte_order_mark(raw)
+        tried = [marked] if marked else ["utf-8", "windows-1252"]
+        for candidate in tried:
+            try:
+                return unmarked.decode(candidate)
+            except UnicodeDecodeError as error:
+                at = error.start
+        line = unmarked[:at].decode(tried[-1]).count("\n") + 1
+        raise ValueError(
+            f"{name}, line {line}: the byte {unmarked[at]:#04x} is not text in "
+            f"{' or '.join(tried)}; save the file as UTF-8, or pass encoding=NAME"
+        )
     try:
         return raw.decode(encoding).removeprefix("\ufeff")
     except (LookupError, UnicodeError) as error:

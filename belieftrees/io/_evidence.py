@@ -193,8 +193,8 @@ class Evidence:
         if rule in ("dempster", "conjunctive"):
             joint = self._fuse(combine.conjunctive)
             empty, surviving = joint.mass(()), joint.pl(self.frame)
-            if rule == "conjunctive" or surviving.min() > _FAR_FROM_UNDERFLOW:
-                return joint, empty / (empty + surviving)
+            is_safe = surviving.min() > _FAR_FROM_UNDERFLOW
+            return joint if is_safe else self.fuse(on_conflict="flag"), empty / (empty + surviving)
         return self.fuse(rule, on_conflict="flag"), self.conflict()
 
     def _fuse(self, rule: Callable[..., Any]) -> MassArray:

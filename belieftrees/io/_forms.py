@@ -3,11 +3,14 @@
 An *opinion* is what one source says of one case: one mass function, and one row of the matrix.
 """
 
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fractions import Fraction
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -15,13 +18,16 @@ import numpy as np
 from belieftrees._columns import Matrix, from_entries
 from belieftrees._types import Ints
 from belieftrees.frame import Frame, list_labels
-from belieftrees.io._labels import fold
+from belieftrees.io._header import refuse_total_column
+from belieftrees.io._labels import fold, fold_all
 from belieftrees.io._numbers import parse_number
 from belieftrees.io._sheet import Cells, Numbers, Sheet, as_cells, factorize
 from belieftrees.io._subsets import encode_subsets
 
 LONG_COLUMNS = ("set", "mass")
 _KEY_COLUMNS = ("case", "source", "reliability")
+_REMARKS = re.compile(r"(note|comment|remark|description|explanation|reason)s?:?")
+_NAME_LONG_COLUMNS = "with one line per set, name the columns 'set' and 'mass'"
 
 
 class Keys:
@@ -60,11 +66,14 @@ class Keys:
         where = ", ".join([self.sheet.name, self.sheet.place(int(row)), *named])
         return ValueError(f"{where}: {problem}")
 
-    def proportions(self, column: int, what: str, *, required: bool = False) -> Numbers:
-        """Read a column of numbers that are not negative. A blank is NaN."""
+    def absent(self) -> str:
+        """Name the columns that the table lacks, of `case` and `source`."""
+        return " or ".join(repr(name) for name in ("case", "source") if self.columns[name] is None)
+
+    def proportions(self, column: int, what: str, refused: Ints) -> Numbers:
+        """Read numbers that are not negative. Any other cell is NaN, unless its row is refused."""
         numbers = self.sheet.numbers(column)
-        missing = np.flatnonzero(np.isnan(numbers.values))
-        for row in (missing if required else self.sheet.unreadable(column))[:1]:
+        for row in refused[:1]:
             raise self.error(f"{what} {self.sheet.not_a_number(column, row)}", row)
         for row in np.flatnonzero(numbers.values < 0)[:1]:
             raise self.error(f"{what} is negative: {self.sheet.columns[column][row]}", row)
@@ -132,7 +141,8 @@ def _read_long(keys: Keys, subsets: int, masses: int, frame: Frame | None) -> Op
     )
     merged, masks = factorize(as_cells(written))
     columns, pairs = merged[codes], keys.pairs()
-    numbers = keys.proportions(masses, "the mass", required=True)
+    missing = np.flatnonzero(np.isnan(keys.sheet.numbers(masses).values))
+    numbers = keys.proportions(masses, "the mass", missing)
 
     entries = pairs * len(masks) + columns
     if not np.diff(np.sort(entries)).all():
@@ -157,13 +167,44 @@ def _read_long(keys: Keys, subsets: int, masses: int, frame: Frame | None) -> Op
 
 def absent_columns(keys: Keys) -> str:
     """Suggest the usual cause of masses that run together."""
-    absent = [repr(name) for name in ("case", "source") if keys.columns[name] is None]
-    return f" (is a column named {' or '.join(absent)} missing?)" if absent else ""
+    return f" (is a column named {keys.absent()} missing?)" if keys.absent() else ""
+
+
+def possible_keys(keys: Keys, *, is_complete: bool) -> list[str]:
+    """Report the long form's ignored columns that could be an absent `case` or `source`.
+
+    Where each opinion must be complete and is, a column that would split one is no key.
+    """
+    sheet, found = keys.sheet, []
+    taken = {*map(sheet.find, LONG_COLUMNS)}
+    if None in taken or not keys.absent():
+        return []
+    for column, title in enumerate(sheet.header):
+        if column in taken or column in keys.columns.values() or _REMARKS.fullmatch(fold(title)):
+            continue
+        codes, labels = sheet.labels(column)
+        filled = (labels != "")[codes]
+        if _varies(codes[filled], keys.case_of[filled]) and not (
+            is_complete and _varies(codes[filled], keys.pairs()[filled])
+        ):
+            found.append(title)
+    problem = (
+        f"ignored {list_labels(found)}, though it varies within what is read as one case; "
+        f"name that column {keys.absent()} if it is one, or else 'notes'"
+    )
+    return [problem] if found else []
+
+
+def _varies(codes: Ints, groups: Ints) -> bool:
+    last = np.zeros(groups.max(initial=0) + 1, codes.dtype)
+    last[groups] = codes
+    return bool((last[groups] != codes).any())
 
 
 def _read_wide(keys: Keys, candidates: list[int], frame: Frame | None) -> Opinions:
     sheet = keys.sheet
-    columns = _mass_columns(keys, candidates)
+    columns = _mass_columns(keys, candidates, frame)
+    is_inferred = frame is None
     # Changing a header's case turns Ω into ω.
     titles = [sheet.header[column] for column in columns]
     titles = ["Ω" if title == "ω" and title not in (frame or ()) else title for title in titles]
@@ -179,19 +220,26 @@ def _read_wide(keys: Keys, candidates: list[int], frame: Frame | None) -> Opinio
                 f"the columns {titles[first]!r} and {titles[at]!r} name the same set; keep one, "
                 "or pass frame=LABELS if the frame has more labels"
             )
-    numbers = [keys.proportions(at, f"the mass of {sheet.header[at]!r}") for at in columns]
+    numbers = [
+        keys.proportions(at, f"the mass of {sheet.header[at]!r}", sheet.words(at)) for at in columns
+    ]
     values = np.column_stack([column.values for column in numbers])
+    blank = np.isnan(values)
 
     if keys.columns["source"] is None:
         keys.number_sources()
     pairs = keys.pairs()
-    rows = np.flatnonzero(~np.isnan(values).all(axis=1))  # In a blank row, the source is absent.
+    rows = np.flatnonzero(~blank.all(axis=1))  # In a blank row, the source is absent.
     rows = rows[np.argsort(pairs[rows], kind="stable")]
     for at in np.flatnonzero(np.diff(pairs[rows]) == 0)[:1]:
         problem = f"the masses are already given, on {sheet.place(int(rows[at]))}; give them once"
-        raise keys.error(problem + absent_columns(keys), rows[at + 1])
+        hint = f", or {_NAME_LONG_COLUMNS}" if len(columns) < len(candidates) else ""
+        raise keys.error(problem + absent_columns(keys) + hint, rows[at + 1])
     for case in np.flatnonzero(np.bincount(keys.case_of[rows], minlength=len(keys.cases)) == 0)[:1]:
         raise keys.error("every mass of this case is blank", np.argmax(keys.case_of == case))
+    if is_inferred:
+        used = [masks[at] for at in np.flatnonzero(~blank.all(axis=0))]
+        _warn_of_unused_labels(sheet, frame, used)
 
     def exact(opinion: int) -> dict[int, Fraction]:
         return {mask: at.exact(rows[opinion]) for mask, at in zip(masks, numbers, strict=True)}
@@ -201,21 +249,44 @@ def _read_wide(keys: Keys, candidates: list[int], frame: Frame | None) -> Opinio
     return Opinions(frame, masks, np.nan_to_num(values[rows]), rows, starts, has_fractions, exact)
 
 
-def _mass_columns(keys: Keys, candidates: list[int]) -> list[int]:
+def _warn_of_unused_labels(sheet: Sheet, frame: Frame, used: list[int]) -> None:
+    named = reduce(or_, (mask for mask in used if mask != frame._full), 0)
+    if unused := [
+        label for label in frame._members(frame._full ^ named) if sheet.find(label) is not None
+    ]:
+        warnings.warn(
+            f"{sheet.name}: counted {list_labels(unused)} among the possible answers, with no mass "
+            "in its column; remove the column if it is not one, or pass frame=LABELS",
+            stacklevel=2,
+        )
+
+
+def _mass_columns(keys: Keys, candidates: list[int], frame: Frame | None) -> list[int]:
     """Leave out the columns of remarks."""
-    sheet = keys.sheet
-    remarks = [at for at in candidates if sheet.is_text(at)]
+    sheet, labels = keys.sheet, fold_all(frame or ())
+    unknown = {at for at in candidates if fold(sheet.header[at]) not in labels}
+    notes = {at for at in unknown if _REMARKS.fullmatch(fold(sheet.header[at]))}
+    remarks = [
+        at
+        for at in candidates
+        if sheet.is_text(at) or (at in notes and np.isnan(sheet.numbers(at).values).all())
+    ]
+    columns = [at for at in candidates if at not in remarks]
     titles = list_labels(sheet.header[at] for at in remarks)
-    if len(remarks) == len(candidates):
+    may_be_needed = not notes.issuperset(remarks)
+    if not columns or (may_be_needed and len(columns) == 1 and columns[0] in unknown):
         raise sheet.error(
             "expected the columns 'set' and 'mass', or a column of masses per set; "
             f"there are {list_labels(sheet.header)}"
         )
-    if remarks and keys.columns["case"] is None and keys.columns["source"] is None:
+    if may_be_needed and keys.columns["case"] is None and keys.columns["source"] is None:
         raise sheet.error(
-            f"the column {titles} holds no masses; name it 'case' or 'source', or remove it. "
-            "With one line per set, name the columns 'set' and 'mass'"
+            f"the column {titles} holds no masses; name it 'case' or 'source', or remove it; "
+            f"or {_NAME_LONG_COLUMNS}"
         )
+    refuse_total_column(sheet, columns, frame or ())
     if remarks:
-        warnings.warn(f"{sheet.name}: left out {titles}, with no masses in it", stacklevel=2)
-    return [at for at in candidates if at not in remarks]
+        problem = f"left out {titles}, with no masses in it"
+        hint = absent_columns(keys) if may_be_needed else ""
+        warnings.warn(f"{sheet.name}: {problem}{hint}", stacklevel=2)
+    return columns

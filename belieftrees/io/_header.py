@@ -109,6 +109,20 @@ def _refuse_unnamed(sheet: Sheet) -> None:
             raise sheet.error(unnamed_cell(cells[row]), row)
 
 
+def refuse_total_column(sheet: Sheet, columns: list[int], labels: Collection[Any]) -> None:
+    """Refuse a column that adds up the others, unless it is among the labels given."""
+    for column in columns:
+        title = fold(sheet.header[column]).rstrip(":")
+        if title in _TOTALS and title not in fold_all(labels):
+            totals = np.nan_to_num(sheet.numbers(column).values)
+            sums = np.nansum([sheet.numbers(at).values for at in columns if at != column], axis=0)
+            if (np.isclose(totals, sums, rtol=0.02) | (totals == 1)).all():
+                raise sheet.error(
+                    f"the column {sheet.header[column]!r} holds totals, not data; remove it, "
+                    "or pass frame=LABELS if it is a label"
+                )
+
+
 def _refuse_totals(sheet: Sheet) -> None:
     last = [cells[-1] for cells in sheet.columns]
     words = {fold(cell).rstrip(":") for cell in last if not (is_blank(cell) or is_number(cell))}

@@ -10,7 +10,8 @@ from typing import Any
 MARKS = (".", ",")
 
 _SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{FRACTION SLASH}": "/"})
-_CURRENCY = re.compile(r"^([-+(]?) ?[$€£¥] ?| ?[$€£¥]$")
+_CURRENCY = re.compile(r"^([-+(]?) ?[$€£¥] *| *[$€£¥]$")
+_DOLLARS_OR_POUNDS = re.compile(r"\s*[-+(]? ?[$£] *[-(]?\d+,\d{3}\)?\s*")
 _FRACTION = re.compile(r"([-+]?\d{1,1000}) ?/ ?(0*[1-9]\d{0,999})")
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."])
 
@@ -53,6 +54,15 @@ def is_missing(cell: Any) -> bool:
     return isinstance(cell, str) and cell.strip().casefold() in _MISSING
 
 
+def is_dash(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.strip().translate(_SIGNS) in ("-", "\N{EM DASH}")
+
+
+def implies_point(cell: Any) -> bool:
+    """Say whether a cell is like $1,500, whose sign tells that the comma groups thousands."""
+    return isinstance(cell, str) and bool(_DOLLARS_OR_POUNDS.fullmatch(cell))
+
+
 def evident_marks(cells: Any) -> set[str]:
     """Return each decimal mark under which alone some cell is a number: 0,5 but not 1,500."""
     marks: set[str] = set()
@@ -77,7 +87,9 @@ def _plain(text: str) -> str:
         if len(text) > 1 and any(item.isnumeric() and not item.isdecimal() for item in text):
             return ""  # Normalising would turn 1½ into 11/2, and 10² into 102.
         text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
-    text = _CURRENCY.sub(r"\1", text.strip())
+    text, is_money = _CURRENCY.subn(r"\1", text.strip())
+    if is_money and is_dash(text):
+        return "0"  # As the accounting format writes it.
     if text.startswith("(") and text.endswith(")"):
         return "-" + text[1:-1]
     return "-" + text[:-1] if text.endswith("-") else text

@@ -10,8 +10,10 @@ import numpy as np
 from belieftrees._checks import check_choice
 from belieftrees.decision import Acts
 from belieftrees.frame import Frame, FrameLike, as_frame, list_labels
+from belieftrees.io._header import refuse_total_column
 from belieftrees.io._labels import Matcher, fold
-from belieftrees.io._sheet import Numbers, Sheet
+from belieftrees.io._numbers import parse_number
+from belieftrees.io._sheet import SAMPLE_ROWS, Numbers, Sheet
 from belieftrees.io._table import Source, read_table
 
 _KIND_OF_WORD = {
@@ -19,6 +21,9 @@ _KIND_OF_WORD = {
     **dict.fromkeys(["utility", "utilities", "payoff", "payoffs", "gain", "gains"], "utilities"),
 }
 _ACT_COLUMNS = ("act", "acts", "action", "actions")
+_PADDED_DECIMALS = re.compile(r"\.\d\d0(?!\d)")
+
+LAYOUT = "a table of acts needs a row per act and a column per state"
 
 
 def read_acts(
@@ -38,7 +43,8 @@ def read_acts(
     Args:
         path: The file, or a DataFrame.
         kind: Whether less is better (`"costs"`) or more is (`"utilities"`). Left out, the heading
-            of the acts must say it, as `cost` or `utility`, or else the file's name.
+            of the acts must say it, as `cost` or `utility`, or else the name of the sheet or
+            of the file.
         frame: The labels that the columns stand for, whatever their case, such as
             `evidence.frame`. By default they are as written.
         sheet: As in `read_evidence`.
@@ -53,6 +59,7 @@ def read_acts(
     if kind is not None:
         check_choice(kind, ("costs", "utilities"), "kind")
     table = read_table(path, sheet=sheet, encoding=encoding, decimal=decimal)
+    table.trusts_point &= not _may_group_thousands(table)
     numbers = [table.numbers(column) for column in range(len(table.header))]
     words = [column for column in range(len(numbers)) if table.is_text(column)]
     acts = _act_column(table, words)
@@ -72,8 +79,20 @@ def read_acts(
         for row in np.flatnonzero(np.isnan(numbers[column].values))[:1]:
             cell = f"the value of {names[row]!r} in {table.header[column]!r}"
             raise table.error(f"{cell} {table.not_a_number(column, row)}", row)
-    states = _states(table, columns, None if frame is None else as_frame(frame))
+    frame = None if frame is None else as_frame(frame)
+    refuse_total_column(table, columns, frame or ())
+    states = _states(table, columns, frame)
     return Acts._from_rows(names, states, _rows([numbers[at] for at in columns]), is_cost)
+
+
+def _may_group_thousands(table: Sheet) -> bool:
+    """Doubt 12.345 beside 800, and 12.000 beside any number that is not padded likewise."""
+    cells = [
+        cell for cells in table.columns for cell in cells[:SAMPLE_ROWS] if isinstance(cell, str)
+    ]
+    whole = [n for cell in cells if "." not in cell and (n := parse_number(cell, ".")) is not None]
+    is_padded = any(map(_PADDED_DECIMALS.search, cells))
+    return any(is_padded or not -100 < number < 100 for number in whole)
 
 
 def _act_column(table: Sheet, words: list[int]) -> int:
@@ -92,7 +111,8 @@ def _kinds_in(text: object) -> set[str]:
 
 
 def _stated_kind(table: Sheet, acts: int) -> str:
-    kinds = _kinds_in(table.header[acts]) or _kinds_in(PurePath(table.name).stem)
+    names = table.header[acts], table.title, PurePath(table.name).stem
+    kinds = next(filter(None, map(_kinds_in, names)), set())
     if len(kinds) != 1:
         raise table.error(
             "nothing says whether these are costs or utilities; head the column of acts 'cost' or "
@@ -118,7 +138,7 @@ def _states(table: Sheet, columns: list[int], frame: Frame | None) -> Frame:
         for at, title in enumerate(titles):
             if len(found := matcher.candidates(title)) != 1:
                 problem = f"unknown state {title!r}; the frame holds {list_labels(frame)}"
-                raise table.error(f"in the header, {problem}")
+                raise table.error(f"in the header, {problem}, and {LAYOUT}")
             titles[at] = frame[found[0]]
     if repeated := [title for at, title in enumerate(titles) if title in titles[:at]]:
         raise table.error(f"the state {repeated[0]!r} has more than one column; keep one")

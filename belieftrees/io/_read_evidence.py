@@ -21,7 +21,14 @@ from belieftrees._types import Floats
 from belieftrees.array import MassArray
 from belieftrees.frame import FrameLike, as_frame
 from belieftrees.io._evidence import Evidence
-from belieftrees.io._forms import LONG_COLUMNS, Keys, Opinions, absent_columns, read_opinions
+from belieftrees.io._forms import (
+    LONG_COLUMNS,
+    Keys,
+    Opinions,
+    absent_columns,
+    possible_keys,
+    read_opinions,
+)
 from belieftrees.io._labels import look_alikes
 from belieftrees.io._sheet import Numbers, Sheet
 from belieftrees.io._table import Source, read_table
@@ -42,7 +49,7 @@ def read_evidence(
 
     The long form has the columns `set` and `mass`; the wide form has a column per focal set. Both
     may have `case`, `source` and `reliability`. A set is written `a|b` or `{a, b}`, the frame `*`
-    or `Ω`, and a number `0.25`, `25%` or `1/4`.
+    (or `Ω` or `Θ`), and a number `0.25`, `25%` or `1/4`.
 
     Args:
         path: The file, or a DataFrame.
@@ -91,9 +98,12 @@ def evidence_in(sheet: Sheet, frame: FrameLike | None, rest: Rest, exact: bool |
 
 
 def _checked_totals(keys: Keys, opinions: Opinions, rest: Rest, doubts: list[str]) -> Floats:
+    """Return the sum of each opinion, adding to the doubts any column that may tell them apart."""
     with np.errstate(over="ignore"):
         totals: Floats = np.asarray(opinions.values.sum(axis=1))
-    for opinion in wrong_totals(totals, rest)[:1]:
+    wrong = wrong_totals(totals, rest)
+    doubts += possible_keys(keys, is_complete=rest == "error" and not len(wrong))
+    for opinion in wrong[:1]:
         problem = "; ".join([*doubts, wrong_sum(float(totals[opinion]))])
         hint = absent_columns(keys) if totals[opinion] >= 2 - SUM_TOLERANCE else ""
         raise keys.error(problem + hint, opinions.first_row(opinion))
@@ -125,7 +135,8 @@ def _reliability(keys: Keys, opinions: Opinions) -> Numbers:
     column, rows, starts = keys.columns["reliability"], opinions.rows, opinions.starts
     if column is None:
         return Numbers(np.ones(len(starts) - 1), False, lambda _: Fraction(1))
-    numbers, cells = keys.proportions(column, "the reliability"), keys.sheet.columns[column]
+    numbers = keys.proportions(column, "the reliability", keys.sheet.unreadable(column))
+    cells = keys.sheet.columns[column]
     for row in np.flatnonzero(numbers.values > 1)[:1]:
         problem = f"the reliability must be between 0 and 1, such as 0.8 or 80%, not {cells[row]}"
         raise keys.error(problem, row)

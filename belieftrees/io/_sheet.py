@@ -14,7 +14,14 @@ from numpy.typing import NDArray
 from belieftrees._types import Bools, Floats, Ints
 from belieftrees.frame import list_labels
 from belieftrees.io._labels import Matcher, clean, clean_all
-from belieftrees.io._numbers import MARKS, StoredNumber, evident_marks, parse_number
+from belieftrees.io._numbers import (
+    MARKS,
+    StoredNumber,
+    evident_marks,
+    implies_point,
+    is_dash,
+    parse_number,
+)
 from belieftrees.io._spans import Spans
 
 Cells: TypeAlias = NDArray[np.object_]
@@ -71,6 +78,7 @@ class Sheet:
         decimal: The decimal mark, if the user gave it.
         trusts_point: Whether 1.500 is one and a half when no other cell tells. It is not in a text
             whose separator was perhaps chosen to leave the comma for decimals.
+        title: The name of the sheet, in a workbook.
     """
 
     name: str
@@ -79,6 +87,7 @@ class Sheet:
     place: Callable[[int], str]
     decimal: str | None = None
     trusts_point: bool = True
+    title: str = ""
     _numbers: dict[int, Numbers] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -134,22 +143,31 @@ class Sheet:
         rows = np.flatnonzero(np.isnan(self.numbers(column).values))
         return rows[~blanks(self.columns[column][rows])]
 
+    def words(self, column: int) -> Ints:
+        """Return the rows whose cell is not a number, a blank or a dash."""
+        rows = self.unreadable(column)
+        codes, distinct = factorize(self.columns[column][rows])
+        return rows[~np.fromiter(map(is_dash, distinct), np.bool_)[codes]]
+
     def is_text(self, column: int) -> bool:
         """Say whether a column holds words and no number."""
-        return bool(np.isnan(self.numbers(column).values).all() and len(self.unreadable(column)))
+        return bool(np.isnan(self.numbers(column).values).all() and len(self.words(column)))
 
     def not_a_number(self, column: int, row: int) -> str:
         """Say what is wrong with a cell, in words that follow a name such as "the mass"."""
         cell = self.columns[column][row]
         if is_blank(cell):
             return "is blank"
+        if is_dash(cell):
+            return f"is {cell!r}, not a number; write 0 if the dash means zero"
         if _DATE.match(str(cell).strip()):
             return f"is the date {cell!r}; a spreadsheet does that to 1/4, so type =1/4 or 0.25"
         return f"is {cell!r}, not a number such as 0.25, 25% or 1/4"
 
     @cached_property
     def _marks(self) -> set[str]:
-        return evident_marks(cell for cells in self.columns for cell in cells[:SAMPLE_ROWS])
+        sample = [cell for cells in self.columns for cell in cells[:SAMPLE_ROWS]]
+        return evident_marks(sample) or ({"."} if any(map(implies_point, sample)) else set())
 
     def _parse(self, column: int, codes: Ints, distinct: Cells) -> list[Decimal | Fraction | None]:
         """Let the column, or else the table, settle what a cell such as 1,500 means."""

@@ -1,19 +1,27 @@
-"""Focal sets as they are written in a cell: `a|b`, `{a, b}`, and `*` or `Ω` for the frame."""
+"""Focal sets as they are written in a cell: `a|b`, `{a, b}`, and `*`, `Ω` or `Θ` for the frame."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from belieftrees.frame import Frame, list_labels
-from belieftrees.io._labels import Matcher, clean, look_alikes
+from belieftrees.io._labels import Matcher, clean, fold_all, look_alikes
 
 # Takes the position of the cell at fault and the problem, and returns the error that locates it.
 Blame: TypeAlias = Callable[[int, str], ValueError]
 
-FRAME_SIGNS = ("*", "Ω")
+FRAME_SIGNS = ("*", "Ω", "Θ")
 
+# Each may be meant as the frame, or be a real label.
+_FRAME_WORDS = frozenset(
+    ["ω", "θ", "omega", "theta", "frame", "all", "any", "either", "ignorance", "unknown"]
+) | {"uncertain", "unsure", "not sure", "don't know", "dont know", "do not know"}
+
+_MASS_OF = re.compile(r"m ?\((.+)\)")
+_LIKE_MASS_OF = re.compile(r"(m ?\d*|mass) ?[({].+[)}]")
 _IN_BRACES = re.compile(r"[,;|]")
-_OTHER_SEPARATORS = re.compile(r"[,;/+∪]| or ")
+_OTHER_SEPARATORS = re.compile(r"[,;/+∪]| or ", re.IGNORECASE)
 _CHOOSE_FRAME = "or pass frame=LABELS to keep it as it is"
 
 
@@ -34,6 +42,7 @@ def encode_subsets(
             first_seen.setdefault(label, at)
     if frame is None:
         frame = _inferred_frame(first_seen, blame)
+        _warn_of_doubtful_labels(first_seen, blame)
 
     matcher, bits = Matcher(frame), {}
     for label, at in first_seen.items():
@@ -54,6 +63,9 @@ def _split(cell: Any) -> list[Any] | None:
         return list(cell) if isinstance(cell, Iterable) else [cell]
     if not cell:
         raise ValueError("the set is blank; write a|b or {a, b}, or * for the frame")
+    if found := _MASS_OF.fullmatch(cell):
+        inner = clean(found[1])
+        return _split(f"{{{inner}}}" if "," in inner and inner[0] != "{" else inner)
     if cell == "∅" or cell.replace(" ", "") == "{}":
         return []
     if cell.startswith("{") and cell.endswith("}"):
@@ -73,6 +85,20 @@ def _split(cell: Any) -> list[Any] | None:
 
 def _unquoted(label: str) -> str:
     return label[1:-1] if len(label) > 2 and label[0] == label[-1] and label[0] in "'\"" else label
+
+
+def _warn_of_doubtful_labels(first_seen: dict[Any, int], blame: Blame) -> None:
+    doubts: dict[str, list[Any]] = {}
+    for label, text in zip(first_seen, fold_all(first_seen), strict=True):
+        parts = _OTHER_SEPARATORS.split(text)
+        if text.replace("\u2019", "'") in _FRAME_WORDS:
+            doubts.setdefault("write * if the whole frame is meant", []).append(label)
+        elif (len(parts) > 1 and all(parts)) or _LIKE_MASS_OF.fullmatch(text):
+            doubts.setdefault("write a or a|b if a set is meant", []).append(label)
+    for remedy, labels in doubts.items():
+        read = "a label of its own" if len(labels) == 1 else "labels of their own"
+        problem = f"read {list_labels(labels)} as {read}; {remedy}, {_CHOOSE_FRAME}"
+        warnings.warn(str(blame(first_seen[labels[0]], problem)), stacklevel=2)
 
 
 def _inferred_frame(first_seen: dict[Any, int], blame: Blame) -> Frame:

@@ -102,6 +102,7 @@ def read_dataset(
     """Return a table's features, and its classes as text.
 
     A feature holds floats (NaN where missing) or, with dtype object, text (None where blank).
+    The features' `attrs["target"]` names the column of classes.
 
     Args:
         target: The column of classes; by default the last.
@@ -119,8 +120,8 @@ def read_dataset(
             "or if that is the header, pass target=COLUMN"
         )
     classes = len(table.header) - 1 if target is None else table.require(target)
-    left_out = {classes, *map(table.require, ignore)}
-    as_text = set(map(table.require, text))
+    left_out = {classes, *_columns_named(table, ignore)}
+    as_text = _columns_named(table, text)
     if is_blank(table.header[0]) and 0 not in left_out:
         warnings.warn(f"{table.name}: left out the first column, which has no name", stacklevel=2)
         left_out.add(0)
@@ -136,7 +137,15 @@ def read_dataset(
             f"there is no column of features beside {table.header[classes]!r}; "
             "separate the columns by commas, semicolons or tabs"
         )
-    return pd.DataFrame(features), _classes(table, classes)
+    X = pd.DataFrame(features)
+    X.attrs["target"] = table.header[classes]
+    return X, _classes(table, classes)
+
+
+def _columns_named(table: Sheet, names: Collection[str]) -> set[int]:
+    """Read "a,b" as two columns, unless one has that very name."""
+    lists = (str(name).split(",") if table.find(name) is None else [name] for name in names)
+    return {table.require(name) for listed in lists for name in listed}
 
 
 def _numeric_feature(table: Sheet, column: int) -> Floats | None:

@@ -1,10 +1,11 @@
 """Excel workbooks."""
 
 import io
+import re
 import warnings
 from collections.abc import Collection
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 from belieftrees._extras import import_extra
 from belieftrees.frame import list_labels
@@ -13,20 +14,14 @@ from belieftrees.io._labels import Matcher
 from belieftrees.io._numbers import StoredNumber
 from belieftrees.io._sheet import SAMPLE_ROWS, Sheet, as_cells, is_blank
 
+_FORMULA_TAG = re.compile(rb"<(\w+:)?f[ >]")
+
 
 def read_workbook(
     raw: bytes, name: str, expected: Collection[str], sheet: str | None, decimal: str | None
 ) -> Sheet:
-    openpyxl = import_extra("openpyxl", "excel")
-    try:
-        with warnings.catch_warnings():  # About styles and extensions, which do not matter here.
-            warnings.simplefilter("ignore")
-            pages = openpyxl.load_workbook(io.BytesIO(raw), data_only=True).worksheets
-    except (BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
-        raise ValueError(
-            f"{name}: not an xlsx workbook; save it as xlsx or CSV ({error})"
-        ) from None
-
+    book = _load(raw, name, data_only=True)
+    pages = book.worksheets
     if sheet is None:
         grids = {page.title: _grid(page) for page in pages if page.sheet_state == "visible"}
         title = _only_table(grids, name, expected)
@@ -41,16 +36,49 @@ def read_workbook(
         title, grid = titles[found[0]], _grid(pages[found[0]])
 
     header = find_header(grid[:SAMPLE_ROWS], expected)
+    _refuse_unsaved_formulas(raw, name, book[title], header or 0)
     if header is None:
         raise ValueError(f"{name}: the sheet {title!r} is empty")
     body = grid[header + 1 :]
-    return build_sheet(
+    table = build_sheet(
         name,
         grid[header],
         [as_cells([row[column] for row in body]) for column in range(len(grid[header]))],
         lambda row: f"sheet {title!r}, row {header + 2 + row}",
         decimal,
     )
+    table.title = title
+    return table
+
+
+def _load(raw: bytes, name: str, *, data_only: bool) -> Any:
+    openpyxl = import_extra("openpyxl", "excel")
+    try:
+        with warnings.catch_warnings():  # About styles and extensions, which do not matter here.
+            warnings.simplefilter("ignore")
+            return openpyxl.load_workbook(io.BytesIO(raw), data_only=data_only)
+    except (BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
+        raise ValueError(
+            f"{name}: not an xlsx workbook; save it as xlsx or CSV ({error})"
+        ) from None
+
+
+def _refuse_unsaved_formulas(raw: bytes, name: str, page: Any, header: int) -> None:
+    """A program may write a formula without its value, which then looks like a blank."""
+    rows = page.iter_rows(min_row=header + 1)
+    # A formula whose saved value is empty text has the type "str".
+    empty = [cell for row in rows for cell in row if cell.value is None and cell.data_type != "str"]
+    with ZipFile(io.BytesIO(raw)) as archive:  # Most workbooks can be spared a second loading.
+        parts = (archive.read(part) for part in archive.namelist() if "worksheets/" in part)
+        if not empty or not any(map(_FORMULA_TAG.search, parts)):
+            return
+    written = _load(raw, name, data_only=False)[page.title]
+    for cell in empty:
+        if written[cell.coordinate].data_type == "f":
+            raise ValueError(
+                f"{name}, sheet {page.title!r}, cell {cell.coordinate}: the formula has no saved "
+                "value; open the workbook in a spreadsheet, and save it again"
+            )
 
 
 def _only_table(grids: dict[str, list[list[str]]], name: str, expected: Collection[str]) -> str:
