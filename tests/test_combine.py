@@ -275,9 +275,8 @@ def test_murphy_by_squaring_agrees_with_one_copy_at_a_time(monkeypatch, count, s
 
 
 def test_hopeless_work_on_many_sources_is_refused(monkeypatch):
-    monkeypatch.setattr(_fold, "IN_FLOATS", Limits(10**6, 10**7, "summarize"))
     with pytest.raises(bt.WorkLimitError, match="pairs of focal sets"):
-        combine.murphy(*scattered_sources(400, 100, 50))
+        combine.murphy(*scattered_sources(256, 100, 50))
     frame = bt.Frame(range(500))
     with pytest.raises(bt.WorkLimitError, match="as floats"):
         combine.murphy(*(bt.MassFunction({label: 1}, frame) for label in frame))

@@ -259,6 +259,14 @@ def test_the_conjunctive_rule_decides_when_the_agreement_underflows(run):
     assert "total conflict" not in row["explanation"]
 
 
+def test_the_cautious_rule_decides_when_the_agreement_underflows(run):
+    doubts = {"a": 1e-202, "b": 1e-200, "c": 1e-200, "d": 1e-200}
+    lines = (f"{label},{label},1\n{label},*,{doubt}\n" for label, doubt in doubts.items())
+    text = "source,set,mass\n" + "".join(lines)
+    (row,) = json.loads(run("decide", text, "--rule", "cautious", "--format", "json"))
+    assert (row["decision"], row["bel"]) == (["a"], pytest.approx(100 / 103))
+
+
 def test_a_given_frame_is_not_shown(run):
     assert "frame" not in run("decide", "a,b\n1,0\n", "--frame", "a,b")
 

@@ -4,7 +4,7 @@ import argparse
 import warnings
 
 from belieftrees.cli import _options, _output
-from belieftrees.cli._decisions import Policy, decision_columns, explain_case
+from belieftrees.cli._decisions import Policy, decision_columns, explain_cases
 from belieftrees.decision import CRITERIA, Acts
 from belieftrees.frame import Frame, list_labels
 from belieftrees.io import Evidence, read_acts
@@ -97,10 +97,7 @@ def run(options: argparse.Namespace) -> None:
         warnings.warn(f"{problem} ({count})", stacklevel=1)
 
     form = _output.chosen_format(options)
-    steps = []
-    if options.explain:
-        fused = evidence.fuse(options.rule, on_conflict="flag")
-        steps = [explain_case(evidence, at, m, options.rule, policy) for at, m in enumerate(fused)]
+    steps = explain_cases(evidence, options.rule, policy) if options.explain else []
     if form == "table":
         parts = [_output.as_table(columns), *steps]
         if options.frame is None and options.acts is None:

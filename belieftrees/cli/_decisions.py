@@ -11,7 +11,6 @@ from belieftrees._rows import by_row
 from belieftrees._types import Bools, Floats, Ints, Words
 from belieftrees.array import MassArray
 from belieftrees.cli._output import Column
-from belieftrees.combine import dempster
 from belieftrees.decision import Acts, best_set, best_sets, choose
 from belieftrees.io import Evidence
 from belieftrees.mass import MassFunction
@@ -115,9 +114,19 @@ def _padded(column: Floats | SetArray, decided: Bools) -> Floats | SetArray:
     return values
 
 
-def explain_case(
-    evidence: Evidence, number: int, fused: MassFunction, rule: str, policy: Policy
-) -> str:
+def explain_cases(evidence: Evidence, rule: str, policy: Policy) -> list[str]:
+    # In the masses that the rule itself gives, what survives the conflict may have underflowed.
+    shown, (decisive, _) = (
+        evidence.fuse(rule, on_conflict="flag"),
+        evidence._fuse_with_conflict(rule),
+    )
+    return [
+        Explanation([*_fusing(evidence, at, shown[at], rule), *_deciding(shown[at], m, policy)])
+        for at, m in enumerate(decisive)
+    ]
+
+
+def _fusing(evidence: Evidence, number: int, fused: MassFunction, rule: str) -> list[str | Table]:
     name = evidence.cases[number]
     sources = {source: _readable(m) for source, m in evidence.case(name).items()}
     rows = [
@@ -125,25 +134,24 @@ def explain_case(
         for source, m in sources.items()
         for mask in m._masks()
     ]
-    parts: list[str | Table] = [
+    return [
         f"{'The' if name is None else f'Case {name}: the'} sources, after their reliabilities.",
         Table(["source", "set", "m"], rows),
         f"Fused by the rule {rule}:",
         _readable(fused).table(),
     ]
-    is_normal = fused.is_normal
-    if rule == "conjunctive":  # What survives may be too small for a float until it is rescaled.
-        fused = dempster(*evidence.case(name).values(), on_conflict="flag")
-    if not fused.pl(fused.frame):
-        return Explanation([*parts, "The sources are in total conflict, so nothing is decided."])
-    if not is_normal:
-        parts.append("The mass of ∅ is removed, and the rest rescaled.")
-    m = _readable(fused.normalize())
+
+
+def _deciding(shown: MassFunction, decisive: MassFunction, policy: Policy) -> list[str | Table]:
+    if not decisive.pl(decisive.frame):
+        return ["The sources are in total conflict, so nothing is decided."]
+    parts = [] if shown.is_normal else ["The mass of ∅ is removed, and the rest rescaled."]
+    m = _readable(decisive.normalize())
     if policy.acts is None:
         steps = best_set(m, **policy.set_options()).explain()
     else:
         steps = choose(m, policy.acts, policy.criterion, pessimism=policy.pessimism).explain()
-    return Explanation([*parts, *steps.parts])
+    return [*parts, *steps.parts]
 
 
 def _readable(m: MassFunction) -> MassFunction:

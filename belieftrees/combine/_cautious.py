@@ -6,6 +6,7 @@
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
@@ -79,6 +80,12 @@ def cautious(*masses: Source) -> Source:
     for number, source in enumerate(sources):
         _require_ignorance(source, f"the cautious rule is undefined: source {number} {DOGMATIC}")
     return _on_lattice(sources, _least_weights_exactly, _least_weights)
+
+
+def cautious_without_underflow(*masses: Source) -> Source:
+    """Return what is `cautious` once normalised, however little survives. None may be dogmatic."""
+    in_floats = partial(_least_weights, normalize=True)
+    return _on_lattice(aligned(masses)[0], _least_weights_exactly, in_floats)
 
 
 @overload
@@ -217,14 +224,18 @@ def _spread(
         yield masses
 
 
-def _least_weights(sources: Iterator[Floats], lattice: Lattice) -> Floats:
+def _least_weights(sources: Iterator[Floats], lattice: Lattice, normalize: bool = False) -> Floats:
     least = log_weights(next(sources), lattice)
     for masses in sources:
         np.minimum(least, log_weights(masses, lattice), out=least)
     # These are ln m(frame) / q(A), and the smallest subset has a commonality of 1.
     logs = lattice.accumulate(least)
     log_ignorance = logs[:, [lattice.bottom]]
-    commonalities = np.exp(log_ignorance - logs)
+    if normalize and not lattice.words[lattice.bottom].any():
+        logs[:, lattice.bottom] = np.inf  # With no commonality, the empty set gets no mass.
+        commonalities = np.exp(logs.min(axis=1, keepdims=True) - logs)
+    else:
+        commonalities = np.exp(log_ignorance - logs)
     masses = np.maximum(lattice.invert_cleanly(commonalities, ROUNDING * (1 - log_ignorance)), 0)
     rescaled: Floats = masses / masses.sum(axis=1, keepdims=True)
     return rescaled

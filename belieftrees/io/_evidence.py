@@ -13,6 +13,7 @@ from belieftrees._bits import SubsetTable
 from belieftrees._checks import check_choice
 from belieftrees._types import Bools, Floats, Ints, Label
 from belieftrees.array import MassArray
+from belieftrees.combine._cautious import cautious_without_underflow
 from belieftrees.errors import TotalConflictError, WorkLimitError
 from belieftrees.frame import Frame, list_labels
 from belieftrees.mass import MassFunction
@@ -195,7 +196,10 @@ class Evidence:
             empty, surviving = joint.mass(()), joint.pl(self.frame)
             is_safe = surviving.min() > _FAR_FROM_UNDERFLOW
             return joint if is_safe else self.fuse(on_conflict="flag"), empty / (empty + surviving)
-        return self.fuse(rule, on_conflict="flag"), self.conflict()
+        fused = self.fuse(rule, on_conflict="flag")
+        if rule == "cautious" and fused.pl(self.frame).min() <= _FAR_FROM_UNDERFLOW:
+            fused = self._fuse(cautious_without_underflow)
+        return fused, self.conflict()
 
     def _fuse(self, rule: Callable[..., Any]) -> MassArray:
         groups = list(self._apply(rule))
