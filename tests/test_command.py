@@ -181,7 +181,7 @@ def test_ctrl_c(run, monkeypatch):
 
 
 def test_help_loads_nothing_heavy():
-    heavy = "{'pandas', 'sklearn', 'numba', 'scipy', 'bs4'} & set(sys.modules)"
+    heavy = "{'pandas', 'sklearn', 'numba', 'scipy'} & set(sys.modules)"
     code = f"import sys, belieftrees.cli as cli; cli.main(['decide', '-h']); assert not {heavy}"
     assert in_process("-c", code, capture_output=True).returncode == 0
 

@@ -87,7 +87,7 @@ def test_short_files_keep_their_characters(tmp_path, label):
 def test_an_encoding_can_be_named(tmp_path):
     content = "x,y\n1,насос\n".encode("cp1251")
     assert read(tmp_path, content, encoding="cp1251")[1].tolist() == ["насос"]
-    with pytest.raises(ValueError, match="encoding 'utf-8'"):
+    with pytest.raises(ValueError, match="line 2: the byte 0xed is not text in utf-8"):
         read(tmp_path, content, encoding="utf-8")
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from belieftrees._checks import as_count, as_number
 from belieftrees._types import Label, Number, Subset
 from belieftrees.errors import WorkLimitError
-from belieftrees.frame import Frame, FrameLike, as_frame, list_labels
+from belieftrees.frame import Frame, FrameLike, as_frame, list_labels, show_label
 from belieftrees.tables import Table
 from belieftrees.utility import DiscountedUtility, UtilityLike, as_utility
 
@@ -148,8 +148,10 @@ class Acts:
     def _show(self, act: int) -> str:
         name = self._names[act]
         if isinstance(name, frozenset) and all(label in self._states for label in name):
-            return "{" + ", ".join(str(label) for label in self._states if label in name) + "}"
-        return str(name)
+            return (
+                "{" + ", ".join(show_label(label) for label in self._states if label in name) + "}"
+            )
+        return show_label(name)
 
     @property
     def _kind(self) -> str:
@@ -178,7 +180,7 @@ class Acts:
     def table(self) -> Table:
         """Tabulate the acts (rows) against the states (columns)."""
         rows = [(self._show(act), *row) for act, row in enumerate(self._values.tolist())]
-        return Table([self._kind, *map(str, self._states)], rows)
+        return Table([self._kind, *map(show_label, self._states)], rows)
 
     def __getitem__(self, act: Label) -> dict[Label, Number]:
         if act not in self._names:

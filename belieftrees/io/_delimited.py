@@ -19,6 +19,11 @@ _SEPARATORS = ("\t", ";", ",")
 # A longer text is worth loading the compiled reader for.
 _LONGEST_PLAIN_TEXT = 4_000_000
 
+_BYTE_ORDER_MARKS = {
+    "\ufeff".encode(codec): codec
+    for codec in ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+}
+
 _HEAD = re.compile(rf"(?:.*\n){{0,{SAMPLE_ROWS}}}")
 _CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _BARE_BRACES = re.compile(r'\{(?<!"\{)[^{}"\n]*,')
@@ -64,26 +69,23 @@ def read_delimited(
 
 
 def _decode(raw: bytes, name: str, encoding: str | None) -> str:
-    if encoding is None:
-        from bs4.dammit import EncodingDetector
-
-        # A byte-order mark decides first. Statistical detectors misread short files.
-        unmarked, marked = EncodingDetector.strip_byte_order_mark(raw)
-        tried = [marked] if marked else ["utf-8", "windows-1252"]
-        for candidate in tried:
-            try:
-                return unmarked.decode(candidate)
-            except UnicodeDecodeError as error:
-                at = error.start
-        line = unmarked[:at].decode(tried[-1]).count("\n") + 1
-        raise ValueError(
-            f"{name}, line {line}: the byte {unmarked[at]:#04x} is not text in "
-            f"{' or '.join(tried)}; save the file as UTF-8, or pass encoding=NAME"
-        )
-    try:
-        return raw.decode(encoding).removeprefix("\ufeff")
-    except (LookupError, UnicodeError) as error:
-        raise ValueError(f"{name}: cannot read it in the encoding {encoding!r}: {error}") from None
+    marked = [codec for mark, codec in _BYTE_ORDER_MARKS.items() if raw.startswith(mark)]
+    # Spreadsheets write only these, and statistical detectors misread short files.
+    tried = [encoding] if encoding else marked[:1] or ["utf-8", "windows-1252"]
+    for candidate in tried:
+        try:
+            return raw.decode(candidate).removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            before, byte = error.object[: error.start], error.object[error.start]
+        except LookupError:
+            raise ValueError(
+                f"{name}: cannot read it in the unknown encoding {encoding!r}"
+            ) from None
+    line = before.count(b"\n") + 1
+    raise ValueError(
+        f"{name}, line {line}: the byte {byte:#04x} is not text in {' or '.join(tried)}; "
+        "save the file as UTF-8, or pass encoding=NAME"
+    )
 
 
 def _quote_braces(text: str) -> str:

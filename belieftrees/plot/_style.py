@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from belieftrees._extras import import_extra
-from belieftrees.frame import Frame
+from belieftrees.frame import Frame, show_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,7 +34,7 @@ def class_style(position: int) -> tuple[str, str]:
 
 def as_text(label: object) -> str:
     """Keep matplotlib from reading dollar signs as mathematics."""
-    return str(label).replace("$", r"\$")
+    return show_label(label).replace("$", r"\$")
 
 
 def set_text(frame: Frame, mask: int, width: int = 36) -> str:
