@@ -29,7 +29,7 @@ PICTURE = Path(__file__).parent.parent / "docs" / "images" / "voting.png"
 CLASSES, TREES, N_ROWS = (5, 10, 26, 100, 300, 1000), (100, 300, 1000), 20
 
 # The enumeration can take hours on one row. Past this many seconds it is drawn as "at least".
-PATIENCE = 3.0
+PATIENCE = 2.0
 
 
 def enumerate_sets(masses: dict[frozenset, float], deadline: float = np.inf) -> float:

@@ -48,9 +48,9 @@ def checked_labels(X: Any, y: Any) -> NDArray[Any]:
     import pandas as pd
 
     warn_if_reordered(X, y)
-    if len(shape := getattr(y, "shape", ())) == 2 and shape[1] > 1:
+    if getattr(y, "ndim", 1) == 2 and y.shape[1] > 1:
         raise ValueError(
-            f"y should be a 1d array, not of shape {shape}; multi-output is not supported"
+            f"y should be a 1d array, not of shape {y.shape}; multi-output is not supported"
         )
     labels: NDArray[Any] = column_or_1d(y, warn=True)
     for row in np.flatnonzero(pd.isna(labels))[:1]:

@@ -6,7 +6,7 @@ and a conjunctive weight of 1.
 
 import math
 from collections.abc import Iterable
-from functools import cache, reduce
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -105,9 +105,10 @@ class _SmallLattice(Lattice):
 @cache
 def _inclusion_matrix(n_labels: int, sign: int, *, transposed: bool) -> Floats:
     """Cell (B, A) is `sign` to the power |B| - |A| if B holds A, and otherwise 0."""
-    one_label = np.array([[1.0, 0.0], [sign, 1.0]])
-    matrix: Floats = reduce(np.kron, [one_label.T if transposed else one_label] * n_labels)
-    return np.ascontiguousarray(matrix)
+    matrix: Floats = np.ones((1, 1))
+    for _ in range(n_labels):
+        matrix = np.block([[matrix, np.zeros_like(matrix)], [sign * matrix, matrix]])
+    return matrix.T.copy() if transposed else matrix
 
 
 class _SparseLattice(Lattice):
