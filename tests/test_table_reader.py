@@ -243,3 +243,10 @@ def test_commas_list_columns_unless_one_has_that_name(tmp_path):
     text = 'a,b,c,"a,b",class\n1,2,3,4,x\n'
     assert list(read(tmp_path, text, ignore=["a, c"])[0]) == ["b", "a,b"]
     assert list(read(tmp_path, text, ignore=["a,b"])[0]) == ["a", "b", "c"]
+
+
+def test_a_row_of_dashes_is_no_class():
+    table = pd.DataFrame({"x": ["-", "1", "2", "-"], "class": ["-", "+", "-", "+"]})
+    with pytest.raises(ValueError, match="row 0.*only marks for missing values"):
+        read_dataset(table)
+    assert read_dataset(table[1:])[1].tolist() == ["+", "-", "+"]

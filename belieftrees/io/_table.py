@@ -139,7 +139,11 @@ def read_dataset(
         )
     X = pd.DataFrame(features)
     X.attrs["target"] = table.header[classes]
-    return X, _classes(table, classes)
+    y = _classes(table, classes)
+    for row in np.flatnonzero(X.isna().all(axis=1)):
+        if is_missing(y[row]):
+            raise table.error("the row holds only marks for missing values; remove it", row)
+    return X, y
 
 
 def _columns_named(table: Sheet, names: Collection[str]) -> set[int]:
