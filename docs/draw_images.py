@@ -1,9 +1,10 @@
-"""Draw the manual's pictures from bundled data: `python docs/draw_images.py`."""
+"""Draw the manual's pictures from bundled or generated data: `python docs/draw_images.py`."""
 
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from sklearn.datasets import load_breast_cancer, load_digits, load_iris
+import numpy as np
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
@@ -67,3 +68,10 @@ X_new = X_new.copy()
 X_new["mean texture"] *= 1.2
 X_new.loc[X_new.index[:30], "worst symmetry"] = float("nan")
 bt.plot.drift(bt.geometry.drift(X, X_new), most=6).figure.savefig(IMAGES / "drift.png", dpi=90)
+
+values, codes = make_classification(8000, 8, n_informative=5, weights=[0.95], random_state=0)
+X, X_new, y, y_new = train_test_split(values, np.array(["well", "ill"])[codes], random_state=0)
+patients = CautiousForestClassifier(rule="auto", novelty_rate=0.01, random_state=0).fit(X, y)
+acts = bt.Acts.from_costs({"refer": {"ill": 1, "well": 1}, "send home": {"ill": 50, "well": 0}})
+ax = bt.plot.cost_curve(patients.predict_mass(X_new), y_new, acts, "refer")
+ax.figure.savefig(IMAGES / "cost_curve.png", dpi=90)
