@@ -15,7 +15,7 @@ from belieftrees._utils import Bools, Floats, Ints, Words
 from belieftrees._utils.jit import kernel
 
 # Totals that go through all the trees together, to stay in the processor's cache.
-_TOTALS, _FEWEST_ROWS = 1 << 14, 256
+_TOTALS, _FEWEST_ROWS = 1 << 16, 256
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -61,13 +61,18 @@ def add_leaf_masses(
     # A row's place in the block and its next entry share a word, so that one write keeps both.
     waiting, half = np.empty(min(size, n_rows), np.uint64), np.uint64(32)
     of_class, of_frame = masses.ravel(), ignorance.ravel()
+    kinds = np.empty(leaves.shape, np.int32)
+    for tree in range(n_trees):  # A large tree's kinds are then read from memory only once.
+        for at in range(n_rows):
+            leaf = leaves[tree, at]
+            kinds[tree, at] = np.int32(kind_of[np.uint32(leaf)]) if leaf >= 0 else -1
     for first in range(0, n_rows, size):
         block = totals[first : first + size].ravel()
         for tree in range(n_trees):
-            reached, count = leaves[tree, first : first + size], np.uint64(0)
+            reached, count = kinds[tree, first : first + size], np.uint64(0)
             for at in range(len(reached)):
                 if reached[at] >= 0:
-                    row, kind = np.uint64(at) * width, np.uint64(kind_of[np.uint32(reached[at])])
+                    row, kind = np.uint64(at) * width, np.uint64(reached[at])
                     entry, stop = np.uint64(starts[kind]), starts[kind + one]
                     _add_run(block, row + width - depth, of_frame, kind * depth, strengths)
                     if entry < stop:

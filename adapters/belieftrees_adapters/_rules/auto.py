@@ -1,6 +1,6 @@
 """`rule="auto"`: learn from unseen rows how far to trust the ensemble.
 
-Averaging treats the trees as one source, so a forest is underconfident. `_pool` sharpens it into
+Averaging treats the trees as one source, so a forest is underconfident. `pool` sharpens it into
 probabilities, and `caution` then hands part of the leaves' ignorance back to the frame if the
 utility in use gains by that. A model that was trained to give probabilities has those pooled, and
 is left alone unless that helps.

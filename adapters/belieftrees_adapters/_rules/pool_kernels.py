@@ -31,14 +31,18 @@ def fill_scores(
 ) -> None:
     """Fill `scores`, shaped (rows, classes), and shift each row so that its largest is 0."""
     n_rows, n_classes, n_readings = logarithms.shape
-    confusion = np.empty(n_classes)
+    confusion, present = np.empty(n_classes), np.empty(len(terms), np.uint32)
     for row in range(n_rows):
         confusion[:] = 0
-        for other in range(len(terms)):
+        n_present = 0
+        for other in range(len(terms)):  # Of many classes, most have no share.
+            present[n_present] = other
+            n_present += means[row, other] != 0
+        for at in range(n_present):
+            other = present[at]
             mean = means[row, other]
-            if mean:  # Of many classes, most have no share.
-                for column in range(n_classes):
-                    confusion[column] += mean * terms[other, column]
+            for column in range(n_classes):
+                confusion[column] += mean * terms[other, column]
         largest = -np.inf
         for column in range(n_classes):
             pooled = 0.0

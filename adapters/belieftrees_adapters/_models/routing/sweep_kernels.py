@@ -16,6 +16,8 @@ from belieftrees._utils.jit import kernel
 BLOCK = 256
 _SMALL_BLOCK = 64
 
+_PIVOTS = 16
+
 # What one column of bytes tells apart. The eighth bit of a categorical column means "missing".
 THRESHOLDS_PER_COLUMN, CATEGORIES_PER_COLUMN = 255, 7
 
@@ -73,9 +75,17 @@ def _encode(
         scale, following = scales[at], scales[at + 1]
         for row in range(n_rows):
             own[row], ranks[row] = values[row, scale["feature"]], 0
-        # A binary search for all the rows at once, so that none waits for its own last read.
         first = np.int64(scale["first_bound"])
-        n_ranks = np.int64(following["first_bound"]) - first + 1
+        n_bounds = np.int64(following["first_bound"]) - first
+        # Comparing every row with a few bounds is quicker than the first steps of a search.
+        n_ranks = np.int32(n_bounds // _PIVOTS + 1)
+        for pivot in range(first + n_ranks - 1, first + n_bounds, n_ranks):
+            bound = bounds[pivot]
+            for row in range(n_rows):
+                ranks[row] += n_ranks if bound < own[row] else np.int32(0)
+        for row in range(n_rows):
+            ranks[row] = min(ranks[row], np.int32(n_bounds + 1 - n_ranks))
+        # A binary search for all the rows at once, so that none waits for its own last read.
         while n_ranks > 1:
             half = n_ranks // 2
             for row in range(n_rows):
