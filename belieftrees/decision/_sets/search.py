@@ -10,7 +10,7 @@ The three prunings of Zhang, Quost and Masson are special cases: `max_size` clos
 start; a size k closes once d(k) is no better than the best value; and a label with no share, as
 when it lies only in focal sets that are too large and pessimism is 1, is never branched on.
 
-This is the plain twin of `_search_kernel`. It spares small masses the start-up of numba.
+This is the plain twin of `search_kernel`. It spares small masses the start-up of numba.
 """
 
 from collections import defaultdict

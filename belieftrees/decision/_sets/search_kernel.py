@@ -1,4 +1,4 @@
-"""The search of `_search`, compiled, over the rows of a sparse matrix of masses.
+"""The search of `search`, compiled, over the rows of a sparse matrix of masses.
 
 It adds one refinement for hard rows. Any way of sharing a focal set's mass among its missing
 labels bounds the gain, and the bound is tightest when the labels' totals are level. So once a row

@@ -1,5 +1,7 @@
 """The best set of quasi-Bayesian masses: for each size, it holds the heaviest labels."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from belieftrees._utils import TIE_TOLERANCE, Bools, Floats, chunks
@@ -11,15 +13,21 @@ _CELLS_PER_CHUNK = 1 << 16
 # From this many rows on, it pays to set aside those with a clear winner.
 _MANY_ROWS = 256
 
+# Up to this many labels, a single row is sooner decided in plain Python.
+_FEW_LABELS = 100
+
 
 def best_by_sorting(values: Floats, objective: Objective) -> Bools:
     """Decide each row of a (rows, K + 1) matrix: the mass of each label, then of the frame."""
+    if len(values) == 1 and values.shape[1] <= _FEW_LABELS:
+        return np.array([_one_row(values[0].tolist(), objective)])
     if len(values) < _MANY_ROWS or objective.max_size == 1:
         return _sorted(values, objective)
     discounts, optimism = objective.discounts, 1 - float(objective.pessimism)
     members, is_clear = np.empty((len(values), values.shape[1] - 1), np.bool_), []
     for rows in chunks(len(values), _CELLS_PER_CHUNK // members.shape[1]):
-        columns = np.ascontiguousarray(values[rows].T)
+        # NumPy reduces short rows slowly, and long ones sooner than it transposes them.
+        columns = np.asarray(values[rows].T, order="C" if values.shape[1] <= 32 else "K")
         heaviest, total = columns[:-1].max(axis=0), columns.sum(axis=0) + 4 * TIE_TOLERANCE
         # A label with most of the mass wins if no larger set would, even with all of the mass.
         worth = discounts[1] * (heaviest + optimism * columns[-1])
@@ -28,6 +36,27 @@ def best_by_sorting(values: Floats, objective: Objective) -> Bools:
     others = np.flatnonzero(~np.concatenate(is_clear))
     members[others] = _sorted(values.take(others, axis=0), objective)
     return members
+
+
+def _one_row(values: list[float], objective: Objective) -> list[bool]:
+    """The plain twin of `_sorted`, with the same arithmetic."""
+    *singletons, ignorance = values
+    discounts, optimism = objective.discounts[1:].tolist(), 1 - float(objective.pessimism)
+    heaviest = sorted(singletons, reverse=True)[: objective.max_size]
+    support = [total + optimism * ignorance for total in accumulate(heaviest)]
+    if objective.max_size == len(singletons):
+        support[-1] += (1 - optimism) * ignorance
+    worth = [total * discount for total, discount in zip(support, discounts, strict=True)]
+    enough = max(worth) - TIE_TOLERANCE
+    last = next(at for at, value in enumerate(worth) if value >= enough)
+
+    lowest, highest = heaviest[last] - TIE_TOLERANCE, heaviest[last] + TIE_TOLERANCE
+    chosen = [mass >= lowest for mass in singletons]
+    if sum(chosen) > last + 1:
+        tied = [at for at, mass in enumerate(singletons) if lowest <= mass <= highest]
+        for at in tied[last + 1 - sum(chosen) :]:
+            chosen[at] = False
+    return chosen
 
 
 def _sorted(values: Floats, objective: Objective) -> Bools:
