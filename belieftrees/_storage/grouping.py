@@ -72,9 +72,13 @@ def _by_sorting(words: Words, keys: Words, position_bits: int) -> tuple[Words, I
 
 def _differs_from_previous(words: Words) -> Bools:
     differs = np.ones(len(words), np.bool_)
-    by_word = words[1:] != words[:-1]
-    differs[1:] = by_word.any(axis=1) if words.shape[1] > 8 else reduce(np.logical_or, by_word.T)
+    differs[1:] = any_per_row(words[1:] != words[:-1])
     return differs
+
+
+def any_per_row(marks: Bools) -> Bools:
+    """Do as `any(axis=1)`, which is slow on short rows."""
+    return np.asarray(marks.any(axis=1) if marks.shape[1] > 8 else reduce(np.logical_or, marks.T))
 
 
 def distinct_sets(members: Bools, labels: Iterable[Label]) -> tuple[list[list[str]], Ints]:

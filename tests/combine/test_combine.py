@@ -97,6 +97,22 @@ def test_large_masses_in_blocks(n_labels, monkeypatch):
     assert_close(combine.dempster(*sources), combine.dempster(*map(exactly, sources)))
 
 
+@pytest.mark.parametrize("n_labels", [30, 100, 600])
+def test_small_sets_that_mostly_miss_each_other(n_labels):
+    rng, frame = np.random.default_rng(0), bt.Frame(range(n_labels))
+    sources = [
+        bt.MassFunction(
+            {frozenset(rng.choice(n_labels, 2).tolist()): w for w in range(1, 41)},
+            frame,
+            rest="rescale",
+        )
+        for _ in range(2)
+    ]
+    expected = definitions.conjunctive(*sources)
+    assert expected[frozenset()] > 0.5
+    assert_close(combine.conjunctive(*map(in_floats, sources)), expected)
+
+
 def test_subsets_with_one_hash_stay_apart(monkeypatch):
     monkeypatch.setattr(_grouping, "_hashes", lambda words: words[:, 0] % 3 << 60)
     words = np.random.default_rng(0).integers(0, 5, (300, 2), np.uint64)

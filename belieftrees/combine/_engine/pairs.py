@@ -3,8 +3,8 @@
 import numpy as np
 
 from belieftrees._storage.entries import Entries
-from belieftrees._storage.grouping import CELLS_PER_KEY
-from belieftrees._utils import Ints, Words, chunks
+from belieftrees._storage.grouping import CELLS_PER_KEY, any_per_row
+from belieftrees._utils import Floats, Ints, Words, chunks
 from belieftrees.combine._engine.limits import IN_FLOATS, Limits
 
 # Words of intersections that NumPy holds at a time. Its temporaries are some ten times as many.
@@ -50,11 +50,24 @@ def multiply_row(left: Entries, right: Entries, n_labels: int) -> Entries:
         words = all_intersections(ours[block], theirs)
         values = np.outer(left.values[block], right.values).ravel()
         exponents = None if is_plain else (our_powers[block, None] + their_powers).ravel()
+        if is_plain:
+            words, values = _with_conflict_summed(words, values)
         parts.append(Entries.summed(None, words, values, exponents))
         # Merging only when the terms have doubled keeps the whole cost linear.
         if sum(len(part.values) for part in parts) >= 2 * len(parts[0].values):
             parts = [_merged(parts, limits)]
     return _merged(parts, limits)
+
+
+def _with_conflict_summed(words: Words, values: Floats) -> tuple[Words, Floats]:
+    """Make the empty intersections one term if they are most, as between small sets."""
+    is_filled = any_per_row(words != 0)
+    if 2 * np.count_nonzero(is_filled) >= len(values):
+        return words, values
+    kept = np.append(np.flatnonzero(is_filled), is_filled.argmin())
+    terms = values[kept]
+    terms[-1] = (values * ~is_filled).sum()
+    return words.take(kept, axis=0), terms
 
 
 def _merged(parts: list[Entries], limits: Limits) -> Entries:
