@@ -26,6 +26,7 @@ from belieftrees._storage.columns import (
     quasi_bayesian_table,
     row_entries,
     scale_rows,
+    select_rows,
     stack_rows,
 )
 from belieftrees._utils import (
@@ -473,7 +474,7 @@ class MassArray:
         if self._exact_rows is not None:
             chosen = np.arange(len(self))[selection]
             return self.from_masses((self._exact_rows[row] for row in chosen), self._frame)
-        return self._from_matrix(self._values[selection], self._subsets, self._frame)
+        return self._from_matrix(select_rows(self._values, selection), self._subsets, self._frame)
 
     def __iter__(self) -> Iterator[MassFunction]:
         return (self[row] for row in range(len(self)))

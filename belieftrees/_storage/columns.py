@@ -72,9 +72,24 @@ def stack_rows(parts: Sequence[tuple[Matrix, SubsetTable]]) -> tuple[Matrix, Sub
         if all(isinstance(values, np.ndarray) for values in matrices):
             return np.concatenate(matrices), table
         return csr_array(vstack([as_sparse(values) for values in matrices], "csr")), table
-    side_by_side = csr_array(block_diag([as_sparse(values) for values in matrices], "csr"))
     words = np.concatenate([other.words for _, other in parts])
+    if all(isinstance(values, np.ndarray) for values in matrices):
+        distinct, columns = distinct_rows(words)
+        n_cells = len(distinct) * sum(map(len, matrices))
+        if n_cells <= CELLS_PER_MASS * sum(map(np.count_nonzero, matrices)):
+            stacked = _stack_dense(matrices, columns, len(distinct))
+            return stacked, SubsetTable(distinct, table.n_labels)
+    side_by_side = csr_array(block_diag([as_sparse(values) for values in matrices], "csr"))
     return merge_columns(side_by_side, words, table.n_labels)
+
+
+def _stack_dense(matrices: list[Floats], columns: Ints, n_subsets: int) -> Floats:
+    """`columns` says where each column of each matrix goes, one matrix after another."""
+    stacked, row, column = np.zeros((sum(map(len, matrices)), n_subsets)), 0, 0
+    for values in matrices:
+        stacked[row : row + len(values), columns[column : column + values.shape[1]]] = values
+        row, column = row + len(values), column + values.shape[1]
+    return stacked
 
 
 def add_column(values: Matrix, column: Floats) -> Matrix:
@@ -94,6 +109,12 @@ def scale_rows(values: Matrix, operation: np.ufunc, factors: Floats) -> Matrix:
     operation(sparse.data, np.repeat(factors, np.diff(sparse.indptr)), out=sparse.data)
     sparse.eliminate_zeros()
     return sparse
+
+
+def select_rows(values: Matrix, rows: slice | Ints) -> Matrix:
+    if isinstance(values, np.ndarray) and not isinstance(rows, slice) and values.flags.c_contiguous:
+        return values.take(rows, axis=0)  # Several times faster than indexing, on short rows.
+    return values[rows]
 
 
 def row_entries(values: Matrix, row: int) -> tuple[Ints, Floats]:

@@ -131,7 +131,7 @@ def take_rows(array: MassArray, rows: Ints) -> MassArray:
         return chosen
     values = chosen._values
     if isinstance(values, np.ndarray):
-        used = np.flatnonzero(values.any(axis=0))
+        used = np.flatnonzero(np.ones(len(values)) @ values)
         values = values if len(used) == values.shape[1] else values[:, used]
     else:
         is_used = np.bincount(values.indices, minlength=values.shape[1]) > 0

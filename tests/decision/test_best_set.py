@@ -229,7 +229,7 @@ def test_interval_dominance_matches_its_definition(m):
         assert interval_dominance(bt.MassArray.from_masses([form]))[0] == expected
 
 
-@pytest.mark.parametrize("n_labels", [1, 2, 3, 7])
+@pytest.mark.parametrize("n_labels", [1, 2, 3, 7, 40])
 @pytest.mark.parametrize(
     "options",
     [{}, {"utility": "u80"}, {"pessimism": 0.3}, {"max_size": 1}, {"max_size": 2, "pessimism": 0}],
