@@ -103,6 +103,17 @@ def test_the_users_own_code_is_loaded_only_when_it_is_trusted(path):
     assert bt.io.load(path, trusted=[f"{__name__}.doubled"]).predict_set(X) == clf.predict_set(X)
 
 
+def test_the_command_scores_with_the_users_own_code_only_when_it_is_trusted(path, capsys):
+    clf = Cautious(make_pipeline(FunctionTransformer(doubled), forest())).fit(X, Y)
+    bt.io.save(clf, path)
+    pd.DataFrame(X).add_prefix("x").to_csv(rows := path.with_name("rows.csv"), index=False)
+    command = ["predict", str(path), str(rows), "-o", str(output := path.with_name("out.csv"))]
+    assert main(command) == 1
+    assert f"{__name__}.doubled" in capsys.readouterr().err
+    assert main([*command, "--trusted", f"{__name__}.doubled"]) == 0
+    assert pd.read_csv(output)["label"].tolist() == clf.predict(X).tolist()
+
+
 def test_a_function_of_a_supported_library_is_not_trusted(path):
     step = FunctionTransformer(sklearn.preprocessing.normalize)
     bt.io.save(Cautious(make_pipeline(step, forest())).fit(X, Y), path)
