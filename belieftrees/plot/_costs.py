@@ -70,6 +70,7 @@ def cost_curve(
     ax.plot(shares, costs, color=colour, marker=marker, markevery=[n_wanting], label=criterion)
     label = "at random" if len(ax.lines) == 1 else None
     ax.plot([0, 1], costs[[0, -1]], color=GREY, ls=":", label=label)
-    ax.set(xlabel=f"share of rows that take {as_text(act)}", ylabel="mean cost", xlim=(0, 1))
+    ax.set(xlabel=f"share of rows that take the act “{as_text(act)}”", ylabel="mean cost")
+    ax.set_xlim(0, 1)
     ax.legend(frameon=False)
     return ax

@@ -60,9 +60,11 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
     - `"cdm_ave"`, `"cdm_vote"`: the best set of the averaged mass, or of the trees' votes.
     - `"ave"`: interval dominance on the averaged mass.
     - `"mva"`: the classes that the fewest trees vote against.
-    - `"ndc"`: the best set of the model's own probabilities.
+    - `"ndc"`: the best set of the model's own probabilities (del Coz, Díez and Bahamonde,
+      "Learning Nondeterministic Classifiers", 2009).
     - `"auto"`: the best set of a mass that is sharpened to fit rows the trees have not seen.
-    - `"conformal"`: sets that hold the true class at the rate `coverage`.
+    - `"conformal"`: sets that hold the true class at the rate `coverage` (Sadinle, Lei and
+      Wasserman, "Least Ambiguous Set-Valued Classifiers with Bounded Error Levels", 2019).
 
     Among the rules that need no calibration, `set_params` of `rule`, `s`, `utility`, `pessimism`
     or `max_size` needs no new `fit`. `utility`, `pessimism` and `max_size` affect only the rules

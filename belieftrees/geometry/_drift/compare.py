@@ -42,7 +42,7 @@ def drift(X: Any, X_new: Any, *, random_state: Any = 0) -> Drift:
 
     Each column is compared: its distribution, its missing values and its categories. So is each
     pair of columns, for a link that has changed while both columns look the same. The p-value comes
-    from dealing all the rows out between the two tables 1,999 times. It is exact at any size, if
+    from 1,999 random permutations of the rows between the two tables. It is exact at any size, if
     rows are independent of each other. With over 20 columns, only the most closely linked pairs are
     tested. A change that shows only in three columns together is not looked for.
 
@@ -53,7 +53,7 @@ def drift(X: Any, X_new: Any, *, random_state: Any = 0) -> Drift:
             with numbers, times, categories and missing values. To test the classes too, include
             them as a column.
         X_new: The new rows, shape (m, d). Two data frames are matched by column name.
-        random_state: Seeds the deals: an integer, a NumPy generator, or None for a fresh seed.
+        random_state: Seeds the permutations: an integer, a NumPy generator, or None.
 
     Returns:
         The p-value, each column's effect and change, and the worst-covered new rows.
