@@ -58,7 +58,10 @@ def drift(result: Drift, *, most: int = 12, ax: "Axes | None" = None) -> "Axes":
     ax.set_xticks([tick for tick in ax.get_xticks() if tick <= min(1.001, ax.get_xlim()[1])])
     if (~is_found).sum() > 1:  # The legend needs two lines that are free of words.
         ax.legend(frameon=False, loc="lower right")
-    found = f"Drift in {len(result.changed):,} of {len(result.columns):,} columns"
+    is_link = result.table["link"].notna()[result.table["p_value"] <= LEVEL]
+    found = f"Drift in {(~is_link).sum():,} of {len(result.columns):,} columns"
+    if n_links := is_link.sum():
+        found += f", and in {n_links:,} link{'s' if n_links > 1 else ''}"
     title = f"{found if result.changed else 'No drift found'} (p = {show_number(result.p_value)})"
     ax.set(title=title, xlabel="effect: the share of rows that would have to move")
     return ax

@@ -163,3 +163,14 @@ def test_single_precision_is_no_drift():
 def test_bad_batches_are_named(tables, change, message):
     with pytest.raises((ValueError, TypeError), match=message):
         drift(tables[0], change(tables[1]))
+
+
+@pytest.mark.parametrize("n_replaced", [100, 500])
+def test_the_effect_on_many_categories_is_their_total_variation_distance(n_replaced):
+    old = pd.DataFrame({"town": [f"a{at}" for at in range(500)] * 3})
+    new = pd.DataFrame(
+        {"town": [f"{'b' if at < n_replaced else 'a'}{at}" for at in range(500)] * 3}
+    )
+    line = drift(old, new).table.iloc[0]
+    assert line["effect"] == pytest.approx(n_replaced / 500)
+    assert f"{n_replaced // 5}% in new categories" in line["change"]

@@ -73,13 +73,15 @@ def _move(old: Floats, new: Floats, column: Column) -> Change:
     return Change(distance, f"{what} {before} → {after}")
 
 
-def of_categories(old: Floats, new: Floats, column: Column, binned: Binned) -> Change:
+def of_categories(old: Floats, new: Floats, column: Column) -> Change:
     """The effect is the total variation distance: the share of rows that must change category."""
-    cells = _shares(binned.fine[: len(old)], 256), _shares(binned.fine[len(old) :], 256)
-    effect, size = float(abs(cells[1] - cells[0]).sum() / 2), len(column.categories)
+    size = len(column.categories)
     # The last share is that of the missing values.
     before, after = (_shares(np.nan_to_num(own, nan=size), size + 1) for own in (old, new))
     moves = after - before
+    # Categories that are seen once count as one, or free text would always differ.
+    is_lone = np.append((before * len(old) + after * len(new))[:size] < 1.5, False)
+    effect = min(1.0, float(abs(moves[~is_lone]).sum() + abs(moves[is_lone].sum())) / 2)
     parts = [Change(abs(moves[size]), _from_to("missing", before[size], after[size]))]
 
     novelties = []
@@ -169,4 +171,4 @@ def _from_to(what: str, before: float, after: float) -> str:
 def _percent(share: float) -> str:
     if 0 < share < 0.1:
         return f"{100 * share:.2g}%"
-    return f"{share:.1%}" if 0.99 < share < 1 else f"{share:.0%}"
+    return f"{share:.1%}" if 0.99 < share < 1 - 1e-9 else f"{share:.0%}"

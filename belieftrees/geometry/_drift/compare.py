@@ -168,7 +168,7 @@ def _test(
 def _column_line(own: _Pooled, p_value: float, n_old: int) -> _Line:
     old, new = own.values[:n_old], own.values[n_old:]
     if _is_unordered(own.column):
-        effect, description = changes.of_categories(old, new, own.column, own.binned)
+        effect, description = changes.of_categories(old, new, own.column)
     else:
         effect, description = changes.of_numbers(old, new, own.column)
     return _Line(own.name, None, effect, p_value, description)
