@@ -103,6 +103,13 @@ def test_the_users_own_code_is_loaded_only_when_it_is_trusted(path):
     assert bt.io.load(path, trusted=[f"{__name__}.doubled"]).predict_set(X) == clf.predict_set(X)
 
 
+def test_a_model_whose_own_code_is_gone_is_not_called_damaged(path, monkeypatch):
+    bt.io.save(Cautious(make_pipeline(FunctionTransformer(doubled), forest())).fit(X, Y), path)
+    monkeypatch.delitem(globals(), "doubled")
+    with pytest.raises(ValueError, match=f"needs {__name__}.doubled, and this program cannot"):
+        bt.io.load(path, trusted=[f"{__name__}.doubled"])
+
+
 def test_the_command_scores_with_the_users_own_code_only_when_it_is_trusted(path, capsys):
     clf = Cautious(make_pipeline(FunctionTransformer(doubled), forest())).fit(X, Y)
     bt.io.save(clf, path)

@@ -79,6 +79,12 @@ def read_classifier(
     try:
         objects = skops.io.loads(packed, trusted=needed)
     except (AttributeError, ImportError, LookupError, TypeError, ValueError) as error:
+        own_code = [name for name in needed if not _is_supported(name)]
+        if own_code and isinstance(error, AttributeError | ImportError):
+            raise UnloadableError(
+                f"the model needs {', '.join(own_code)}, and this program cannot import it all "
+                f"({error}); keep such code in a module that is installed in both places"
+            ) from None
         if not (changes or isinstance(error, ImportError)):
             raise
         cause = changes or "the model needs code that is not installed"
