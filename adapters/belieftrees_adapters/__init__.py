@@ -17,6 +17,7 @@ from belieftrees_adapters._classifier.estimator import CautiousForestClassifier
 from belieftrees_adapters._classifier.explain import RowExplanation
 from belieftrees_adapters._classifier.scoring import Inputs, inputs_of, table_and_masses
 from belieftrees_adapters._classifier.wrapped import predict_mass, predict_set
+from belieftrees_adapters._evidence.familiarity.columns import DATES_STEP
 from belieftrees_adapters._evidence.leaf_counts import LeafCounts
 from belieftrees_adapters._models.damage import check_trees
 from belieftrees_adapters._neighbors import EvidentialKNN

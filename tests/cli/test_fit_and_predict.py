@@ -142,6 +142,21 @@ def test_an_unseen_category_is_missing_or_strange_and_always_reported(run, model
     assert_same(found[:-1], bt.io.load(wary).predict_table(NEW[:-1]))
 
 
+def test_later_dates_are_familiar_and_a_batch_in_other_units_is_reported(run, tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "dated.bt"
+
+    def table(start, scale=1):
+        days = pd.Timestamp(start) + pd.to_timedelta(rng.integers(0, 90, 200), "D")
+        return pd.DataFrame({"day": days, "x": scale * rng.normal(size=200), "y": ["p", "q"] * 100})
+
+    training = table("2025-01-01").to_csv(index=False)
+    run("fit", training, "--trees", 5, "--novelty-rate", 0.02, "-o", path)
+    assert (scored(run, path, table("2026-01-01"))["familiarity"] <= 0.02).mean() < 0.08
+    assert not run.notes
+    n_flagged = (scored(run, path, table("2026-01-01", 100))["familiarity"] <= 0.02).sum()
+    assert f"{n_flagged} of 200 rows are unlike" in run.notes
+
+
 def test_the_options_reach_the_classifier(tmp_path):
     flags = "--model xgboost --rule conformal --cv 2 --group town --ordered well,ill --coverage"
     clf = bt.io.load(fit(tmp_path, *flags.split(), "ILL=0.9,well=0.8"))

@@ -57,6 +57,7 @@ def _score(clf: Any, options: argparse.Namespace) -> Iterator[tuple[Part, MassAr
     decimal = options.decimal or (None if first.shows_decimal_mark else stored.get("decimal"))
     carried = first.named(options.carry)
     features = Features(clf, first, carried, options.dates)
+    rate, n_rows, n_flagged = clf.novelty_rate or 0, 0, 0
     for table in chain([first], tables):
         table.decimal = decimal
         X = features.read(table)
@@ -64,11 +65,19 @@ def _score(clf: Any, options: argparse.Namespace) -> Iterator[tuple[Part, MassAr
             answers, masses = table_and_masses(clf, X if names else _unnamed(X))
         except ValueError as refusal:
             raise _blame(clf, X, table, refusal) from None
+        n_rows += len(answers)
+        n_flagged += int((answers["familiarity"] <= rate).sum()) if rate else 0
         if answers["label"].dtype.kind not in "biuf":
             answers["label"] = answers["label"].astype(str)
         results = {title: pa.array(column) for title, column in answers.items()}
         yield ({str(table.header[at]): _as_given(table, at) for at in carried}, results), masses
     features.warn_of_odd_rows()
+    if n_flagged > 3 * rate * n_rows + 5:  # Far more than false alarms explain.
+        warnings.warn(
+            f"{first.name}: {n_flagged:,} of {n_rows:,} rows are unlike the training rows, and get "
+            "every class; 'belieftrees drift' shows what has changed",
+            stacklevel=1,
+        )
 
 
 def _unnamed(X: pd.DataFrame) -> Any:

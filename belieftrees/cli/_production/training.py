@@ -14,6 +14,7 @@ from belieftrees._utils import list_labels
 from belieftrees.cli._datasets import MOST_INDICATORS, check_magnitude, numbered_classes
 from belieftrees.cli._production.columns import GAPS, as_plain_number
 from belieftrees.io import Dataset, Reading, fold
+from belieftrees_adapters import DATES_STEP
 
 
 def labels_of(data: Dataset, name: str) -> NDArray[Any]:
@@ -48,8 +49,12 @@ def encoded(data: Dataset, name: str) -> tuple[pd.DataFrame, Any, dict[str, Read
         raise ValueError(f"{name}: no feature is left, since each is blank")
     if categorical := [titles[0] for *_, titles in steps]:
         warnings.warn(f"{name}: read {list_labels(categorical)} as categories", stacklevel=1)
-    numbers = ("numbers", "passthrough", [title for title in columns if title not in categorical])
-    return pd.DataFrame(columns), ColumnTransformer([numbers, *steps], sparse_threshold=0), readings
+    quantities = [
+        (step, "passthrough", [title for title in columns if readings[title]["kind"] == kind])
+        for step, kind in [("numbers", "numbers"), (DATES_STEP, "dates")]
+    ]
+    encoder = ColumnTransformer([*quantities, *steps], sparse_threshold=0)
+    return pd.DataFrame(columns), encoder, readings
 
 
 def pipeline(encoder: Any, trees: Any) -> Any:

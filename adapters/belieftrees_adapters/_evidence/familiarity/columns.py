@@ -13,6 +13,9 @@ from belieftrees_adapters._models.base import Model
 
 MISSING, UNSEEN = -1, -2
 
+# The step of a ColumnTransformer under which `belieftrees fit` passes dates on as numbers.
+DATES_STEP = "dates as days"
+
 _MOST_CATEGORIES = 2000
 
 # Up to this many columns, sparse rows are made dense, and a Pipeline is probed for what it uses.
@@ -68,6 +71,8 @@ class Columns:
             return cls(None, list(range(table.shape[1])), [], [], is_transformed, True)
         has_steps = bool(model.transformers) and not is_transformed
         used = [at for at, kind in enumerate(table.dtypes) if kind.kind not in "mM"]
+        if has_steps and (days := _dates_as_days(model.transformers[0])):
+            used = [at for at in used if table.columns[at] not in days]
         if has_steps and len(used) <= NARROW:
             used = _columns_in_use(model, X, table, used) or used
         if not used:
@@ -168,6 +173,11 @@ def _is_categorical(table: Any, place: int, encoded: Sequence[set[Any]]) -> bool
             return True
     values = set(column.dropna().unique()) if encoded else set()
     return any(values <= known and 2 * len(values) > len(known) for known in encoded)
+
+
+def _dates_as_days(step: Any) -> list[Any]:
+    parts = getattr(step, "transformers_", ())
+    return next((titles for name, _, titles in parts if name == DATES_STEP), [])
 
 
 def _encoded_by(step: Any) -> Iterator[Any]:
