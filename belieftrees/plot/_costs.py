@@ -68,6 +68,14 @@ def cost_curve(
     ax = axes(ax)
     colour, marker = class_style(len(ax.lines) // 2)
     ax.plot(shares, costs, color=colour, marker=marker, markevery=[n_wanting], label=criterion)
+    ax.annotate(
+        "no budget",
+        (shares[n_wanting], costs[n_wanting]),
+        (12 if shares[n_wanting] < 0.7 else -64, 24),
+        textcoords="offset points",
+        color=colour,
+        arrowprops={"arrowstyle": "-", "color": colour},
+    )
     label = "at random" if len(ax.lines) == 1 else None
     ax.plot([0, 1], costs[[0, -1]], color=GREY, ls=":", label=label)
     ax.set(xlabel=f"share of rows that take the act “{as_text(act)}”", ylabel="mean cost")

@@ -370,7 +370,7 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
 
         That is the voting mass for `cdm_vote` and `mva`, the model's probabilities for `ndc`, the
         learned mass for `auto`, and otherwise the averaged mass. With `novelty_rate` it is
-        discounted, with the reliability 1 - (novelty_rate / familiarity)², or 0 if that is less.
+        discounted, with the reliability 1 - (novelty_rate / familiarity)⁶, or 0 if that is less.
 
         Args:
             X: The rows, shaped (rows, features), with the columns of the training rows.

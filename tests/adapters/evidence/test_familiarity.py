@@ -127,7 +127,7 @@ def test_it_reaches_every_rules_mass_and_set(rule):
     masses, labels = clf.predict_mass(rows), clf.predict(rows)
     assert (sets.sizes[familiarity <= RATE] == 3).all()
     clf.set_params(novelty_rate=None)
-    kept = np.maximum(1 - (RATE / familiarity) ** 2, 0)
+    kept = np.maximum(1 - (RATE / familiarity) ** 6, 0)
     assert masses == clf.predict_mass(rows).discount(reliability=kept)
     assert np.array_equal(labels, clf.predict(rows))
     if rule == "conformal":

@@ -188,8 +188,11 @@ class Familiarity:
 
 
 def reliability(familiarity: Floats, rate: float) -> Floats:
-    """Return how much of a mass to keep: none at the rate, 3/4 at twice it, 0.99 at ten times."""
-    return np.asarray(np.maximum(1 - (rate / familiarity) ** 2, 0))
+    """Return how much of a mass to keep: none at the rate, and 63/64 at twice the rate.
+
+    Under a gentler curve, the doubt of ordinary rows outweighs a rare class and takes its budget.
+    """
+    return np.asarray(np.maximum(1 - (rate / familiarity) ** 6, 0))
 
 
 def check_enough_rows(n_rows: int, rate: float, kind: str) -> None:
