@@ -17,6 +17,9 @@ N_ROWS = 5_000
 SMALL = "pima", "vehicle", "letter_2000"
 TARGETS = {"cdm_ave": 0.3, "auto": 0.45, "cdm_vote": 0.8}
 
+# A turn is one or two calls of the peer. With few turns, only one side may meet a quiet machine.
+ROUNDS = 12
+
 
 def self_check(forest: RandomForestClassifier) -> Ratio:
     whole = partial(CautiousForestClassifier.from_trained, forest)
@@ -36,12 +39,12 @@ def ratios(data: Path, name: str, leaf_size: int) -> Iterator[Ratio]:
             continue
         clf = CautiousForestClassifier.from_trained(forest, X, y, rule=rule)
         ours, own = partial(clf.predict_set, rows), partial(forest.predict_proba, rows)
-        yield compare(f"{rule}, {title}", ours, {"predict_proba": own}, target, rounds=3)
+        yield compare(f"{rule}, {title}", ours, {"predict_proba": own}, target, rounds=ROUNDS)
         if rule == "cdm_ave" and name in SMALL and (peers := engines(forest, rows, "ONNX Runtime")):
-            yield compare(f"{rule}, {title}", ours, peers, 1, rounds=3)
+            yield compare(f"{rule}, {title}", ours, peers, 1)
         if name not in SMALL:
             ours, own = partial(clf.predict_set, rows[:1]), partial(forest.predict_proba, rows[:1])
-            yield compare(f"{rule}, {title}, one row", ours, {"predict_proba": own}, 0.1, rounds=3)
+            yield compare(f"{rule}, {title}, one row", ours, {"predict_proba": own}, 0.1)
 
 
 def run(data: Path) -> Iterator[Ratio | Table]:

@@ -77,4 +77,4 @@ def run(data: Path) -> Iterator[Ratio]:
         for size in (1_000, 10_000):
             ours, tenth = (partial(by_network, fault_tree(n, shared)) for n in (size, size // 10))
             peers = {f"{size // 10:,} variables": tenth}
-            yield compare(f"{size:,} variables{name}", ours, peers, 15, rounds=3)
+            yield compare(f"{size:,} variables{name}", ours, peers, 15)
