@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from belieftrees import MassArray, SetArray
 from belieftrees._utils import Label, Number
-from belieftrees.decision import Acts, choose
+from belieftrees.decision import Acts, Preference, choose
 from belieftrees.metrics import realised_costs
 from belieftrees.plot._style import GREY, as_text, axes, class_style
 
@@ -58,7 +58,7 @@ def cost_curve(
         raise ValueError("a cost curve needs at least one row")
     column, rows = acts.names.index(act), np.arange(len(masses))
     gains = without.scores[:, column] - without.scores[rows, np.argmax(without.best, axis=1)]
-    gains *= -1 if acts.is_cost or criterion == "minimax_regret" else 1
+    gains *= Preference.checked(criterion, pessimism).sign(acts)
     before = realised_costs(y, without.best, acts)
     after = realised_costs(y, SetArray(np.ones((len(rows), 1), np.bool_), [act]), acts)
     changes = (after - before)[np.argsort(-gains, kind="stable")]

@@ -30,7 +30,7 @@ class Choice:
         self._problem = Problem(m, acts, rule)
         self._outcome = self._problem.solve()
         if granted is not None and (granted != self._outcome.best[:, 0]).any():
-            merits = _merits(self._outcome.scores, acts, rule)
+            merits = rule.sign(acts) * self._outcome.scores
             is_better = self._outcome.best | (merits > merits[granted].max())
             best = granted[:, None]
             self._outcome = replace(self._outcome, best=best, withheld=is_better & ~best)
@@ -100,7 +100,7 @@ class ChoiceArray:
         return np.hstack([row.best for row in rows]), np.hstack([row.scores for row in rows])
 
     def _claims(self, capped: Ints, best: Bools, scores: Numbers) -> Claims:
-        merits = _merits(scores, self._acts, self._preference)
+        merits = self._preference.sign(self._acts) * scores
         is_free = ~np.isin(np.arange(len(best)), capped)
         if not is_free.any():
             return Claims(capped, best, np.arange(len(self)), merits - merits.max(axis=0))
@@ -144,11 +144,6 @@ class ChoiceArray:
 
     def __repr__(self) -> str:
         return f"ChoiceArray(best={self._best!r}, criterion={self._preference.criterion!r})"
-
-
-def _merits(scores: Numbers, acts: Acts, rule: Preference) -> Numbers:
-    """Sign the scores so that more is better."""
-    return -scores if acts.is_cost or rule.is_regret else scores
 
 
 @overload

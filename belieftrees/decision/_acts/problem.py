@@ -56,6 +56,10 @@ class Preference:
     def is_regret(self) -> bool:
         return self.criterion == "minimax_regret"
 
+    def sign(self, acts: Acts) -> int:
+        """Return -1 if the least score wins, as with costs and regrets, and otherwise 1."""
+        return -1 if acts.is_cost or self.is_regret else 1
+
     @property
     def scores_acts(self) -> bool:
         return self.criterion not in _PARTIAL_ORDERS

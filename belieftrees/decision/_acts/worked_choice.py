@@ -62,10 +62,10 @@ def _steps(problem: Problem, outcome: Outcome) -> Iterator[str | Table]:
         kind=acts._kind, pessimism=show_number(pessimism), optimism=show_number(1 - pessimism)
     )
     best, scores = outcome.best[:, 0], outcome.scores[:, 0].tolist()
-    less_is_better = acts.is_cost or preference.is_regret
+    sign = preference.sign(acts)
     ranking = sorted(
         range(len(acts)),
-        key=lambda act: (not best[act], scores[act] if less_is_better else -scores[act]),
+        key=lambda act: (not best[act], -sign * scores[act]),
     )
     shown = sorted(ranking[:_ACTS_SHOWN])
 
@@ -74,7 +74,7 @@ def _steps(problem: Problem, outcome: Outcome) -> Iterator[str | Table]:
         for name, pick in (("lower", np.minimum), ("upper", np.maximum))
     }
     if outcome.beaten_by is None:
-        wins = "lowest" if less_is_better else "highest"
+        wins = "lowest" if sign < 0 else "highest"
         yield f"{definition}, and weights that by the set's mass. The {wins} score wins."
         if len(acts) <= _ACTS_WORKED and len(problem.expectations.subsets) <= _FOCAL_SETS_WORKED:
             yield _by_focal_set(problem)
