@@ -1,14 +1,13 @@
 """Rows of float masses on their way through a rule, in a form that cannot underflow."""
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from belieftrees._storage import view
 from belieftrees._storage.columns import CELLS_PER_MASS, as_dense
-from belieftrees._storage.grouping import distinct_rows
+from belieftrees._storage.grouping import any_per_row, distinct_rows
 from belieftrees._storage.operands import Masses
 from belieftrees._utils import Floats, Ints, Words
 from belieftrees.array import MassArray
@@ -147,7 +146,7 @@ class Entries(NamedTuple):
         if self.is_finished:
             return self
         firsts, widths = self.starts[:-1], self.widths
-        is_filled = reduce(np.bitwise_or, self.words.T).astype(np.bool_)[self.columns]
+        is_filled = any_per_row(self.words != 0)[self.columns]
         values = self.values * is_filled
         if self.exponents is not None:
             values, shifts = np.frexp(values)

@@ -13,7 +13,7 @@ from belieftrees._storage.columns import as_sparse
 from belieftrees._utils import Bools, Floats, Ints, by_row
 from belieftrees.cli._output import ResultColumn
 from belieftrees.combine import RULES, Cases
-from belieftrees.decision import Acts, best_set, best_sets, choose
+from belieftrees.decision import Acts, ChoiceArray, best_set, best_sets, choose
 from belieftrees.errors import TotalConflictError
 from belieftrees.tables import Explanation, Table
 from belieftrees.utility import UtilityLike
@@ -106,12 +106,19 @@ def _decide(masses: MassArray, policy: Policy) -> dict[str, Floats | SetArray]:
     choice = choose(masses, policy.acts, policy.criterion, pessimism=policy.pessimism)
     if not policy.has_table:
         return _with_support("decision", choice.best, masses)
-    chosen, kind = np.asarray(choice.best), "cost" if policy.acts.is_cost else "utility"
     return {
         "decision": choice.best,
+        **bound_columns(choice, np.asarray(choice.best), policy.acts.is_cost),
+        **_with_support("best_set", _best_sets(masses, policy), masses),
+    }
+
+
+def bound_columns(choice: ChoiceArray, chosen: Bools, is_cost: bool) -> dict[str, Floats]:
+    """Return the least and the greatest expectation of each row's chosen acts."""
+    kind = "cost" if is_cost else "utility"
+    return {
         f"lower_{kind}": np.min(choice.lower, axis=1, where=chosen, initial=np.inf),
         f"upper_{kind}": np.max(choice.upper, axis=1, where=chosen, initial=-np.inf),
-        **_with_support("best_set", _best_sets(masses, policy), masses),
     }
 
 

@@ -16,6 +16,7 @@ from belieftrees._storage.grouping import distinct_sets
 from belieftrees._utils import Bools, list_labels, progress
 from belieftrees.adapters import CautiousForestClassifier
 from belieftrees.cli import _options
+from belieftrees.cli._decisions import bound_columns
 from belieftrees.cli._production.columns import Features, description_of
 from belieftrees.cli._production.writing import scratch_file
 from belieftrees.decision import ChoiceArray, Ledger, choose
@@ -148,9 +149,7 @@ def _cap(text: str) -> Any:
 
 def _decisions(choice: ChoiceArray, best: Bools, is_cost: bool) -> dict[str, Any]:
     distinct, codes = distinct_sets(best, choice.best.frame)
-    kind = "cost" if is_cost else "utility"
     return {
         "decision": pa.array(list(map("|".join, distinct))).take(codes),
-        f"lower_{kind}": np.min(choice.lower, axis=1, where=best, initial=np.inf),
-        f"upper_{kind}": np.max(choice.upper, axis=1, where=best, initial=-np.inf),
+        **bound_columns(choice, best, is_cost),
     }
