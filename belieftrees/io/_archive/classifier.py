@@ -70,7 +70,8 @@ def read_classifier(
         check_size(sum(entry.file_size for entry in inner.infolist()))
     changes = _changed_versions(header["libraries"])
     needed = skops.io.get_untrusted_types(data=packed)
-    if unknown := [name for name in needed if name not in trusted and not _is_supported(name)]:
+    own_code = [name for name in needed if not _is_supported(name)]
+    if unknown := [name for name in own_code if name not in trusted]:
         raise UnloadableError(
             f"the model holds {', '.join(unknown)}, which loading would import and may run; if "
             f"you trust the file, name each in {spell('trusted')}",
@@ -79,8 +80,7 @@ def read_classifier(
     try:
         objects = skops.io.loads(packed, trusted=needed)
     except (AttributeError, ImportError, LookupError, TypeError, ValueError) as error:
-        own_code = [name for name in needed if not _is_supported(name)]
-        if own_code and isinstance(error, AttributeError | ImportError):
+        if own_code and not changes and isinstance(error, AttributeError | ImportError):
             raise UnloadableError(
                 f"the model needs {', '.join(own_code)}, and this program cannot import it all "
                 f"({error}); keep such code in a module that is installed in both places"
