@@ -30,8 +30,8 @@ ORDER = [
     *["adapters._analysis", "adapters", "io", "plot", "cli", "__main__", "__init__"],
 ]
 
-# Private by their underscore, but public in `namedtuple` and in Dask.
-OTHER_LIBRARIES = {"_replace", "_meta", "_Booster"}
+# Private by their underscore, but public in `namedtuple` and in Dask. numba has no other way in.
+OTHER_LIBRARIES = {"_replace", "_meta", "_Booster", "_cache"}
 
 
 def package_of(name):
