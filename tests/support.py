@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 import belieftrees as bt
 
@@ -64,3 +65,9 @@ def mass_lists(draw, min_size=1, max_size=4, *, wide=False, **options):
     """Several exact masses on one frame."""
     frame = draw(frames(wide=wide))
     return draw(st.lists(masses(frame, **options), min_size=min_size, max_size=max_size))
+
+
+def series(rng, n_rows, n_columns, correlation):
+    """Columns that each follow their own past, with a standard normal distribution."""
+    steps = rng.normal(size=(n_rows + 1000, n_columns))
+    return lfilter([(1 - correlation**2) ** 0.5], [1, -correlation], steps, axis=0)[1000:]

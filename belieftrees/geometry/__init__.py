@@ -20,6 +20,7 @@ from belieftrees.geometry._measure import (
 )
 from belieftrees.geometry._pinned import pinning_columns
 from belieftrees.geometry._ranks import rank_distance
+from belieftrees.geometry._related.groups import Related, related_rows
 from belieftrees.geometry._select import METHODS, select_subset, subset_size
 from belieftrees.geometry._space import METRICS, SCALES, Metric, Scale, Space
 

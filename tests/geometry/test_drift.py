@@ -9,6 +9,7 @@ from scipy.stats import hypergeom, ks_2samp
 from belieftrees.geometry import drift
 from belieftrees.geometry._drift import shuffles
 from tests.geometry.tables import gower, mixed_table
+from tests.support import series
 
 
 @pytest.fixture
@@ -174,3 +175,37 @@ def test_the_effect_on_many_categories_is_their_total_variation_distance(n_repla
     line = drift(old, new).table.iloc[0]
     assert line["effect"] == pytest.approx(n_replaced / 500)
     assert f"{n_replaced // 5}% in new categories" in line["change"]
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, n: np.repeat(rng.normal(size=(n, 2)), 3, axis=0),
+        lambda rng, n: np.tile(rng.normal(size=(n, 3)), (3, 1)) + rng.normal(0, 1e-3, (3 * n, 3)),
+        lambda rng, n: np.repeat(rng.integers(4, size=(n, 3)), 3, axis=0),
+        lambda rng, n: series(rng, 8 * n, 2, 0.9),
+    ],
+    ids=["copies", "near copies", "few values", "a series"],
+)
+def test_rows_that_belong_together_raise_few_false_alarms(draw):
+    rng = np.random.default_rng(0)
+    assert sum(drift(draw(rng, 200), draw(rng, 100)).p_value <= 0.05 for _ in range(20)) <= 3
+    assert drift(draw(rng, 200), draw(rng, 100) + 3).p_value <= 0.05
+
+
+def test_a_row_that_is_stuck_is_a_change_and_no_copy():
+    old, new = np.random.default_rng(0).normal(size=(2, 500, 3))
+    new[:100] = 0.3
+    assert drift(old, new).p_value <= 0.05
+
+
+def test_a_column_that_moves_too_slowly_is_not_tested():
+    rng = np.random.default_rng(0)
+    old, new = (np.c_[series(rng, 500, 1, 0.995), rng.normal(size=(500, 2))] for _ in range(2))
+    with pytest.warns(UserWarning, match="too slowly"):
+        result = drift(old, new + np.eye(3)[2])
+    assert result.changed == [2]
+    assert np.isnan(result.table.set_index("column")["p_value"][0])
+    assert "Not tested" in result.explain()
+    with pytest.raises(ValueError, match="too slowly.*longer periods"):
+        drift(old[:, :1], new[:, :1])

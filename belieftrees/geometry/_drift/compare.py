@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import replace
+from functools import cache
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from belieftrees._utils import Floats, Label, list_labels, progress
 from belieftrees.geometry._columns import Column, Kind
 from belieftrees.geometry._data import Dataset, Features, as_generator
-from belieftrees.geometry._drift import cells, changes
+from belieftrees.geometry._drift import cells, changes, independence
 from belieftrees.geometry._drift.cautions import cautions
 from belieftrees.geometry._drift.result import LEVEL, Drift
 from belieftrees.geometry._space import GowerSpace
@@ -42,9 +44,10 @@ def drift(X: Any, X_new: Any, *, random_state: Any = 0) -> Drift:
 
     Each column is compared: its distribution, its missing values and its categories. So is each
     pair of columns, for a link that has changed while both columns look the same. The p-value comes
-    from 1,999 random permutations of the rows between the two tables. It is exact at any size, if
-    rows are independent of each other. With over 20 columns, only the most closely linked pairs are
-    tested. A change that shows only in three columns together is not looked for.
+    from 1,999 random permutations of the rows between the two tables. It is exact at any size for
+    independent rows. Copies and near copies count once, and a column that follows its own past
+    moves in stretches of rows. With over 20 columns, only the most closely linked pairs are tested.
+    A change that shows only in three columns together is not looked for.
 
     The test's time grows in step with the rows. No matrix of distances is stored.
 
@@ -59,11 +62,13 @@ def drift(X: Any, X_new: Any, *, random_state: Any = 0) -> Drift:
         The p-value, each column's effect and change, and the worst-covered new rows.
 
     Raises:
-        ValueError: If the columns differ, a table is empty, or a value is infinite.
+        ValueError: If the columns differ, a table is empty, a value is infinite, or every column
+            moves too slowly for these tables to tell a change from chance.
         TypeError: If a column holds another type in each table, such as numbers and text.
 
     Warns:
-        UserWarning: If a column is left out as an identifier, since it numbers or names X's rows.
+        UserWarning: If a column is left out as an identifier, since it numbers or names X's rows,
+            or moves too slowly to be tested.
 
     Examples:
         >>> import pandas as pd
@@ -83,8 +88,9 @@ def drift(X: Any, X_new: Any, *, random_state: Any = 0) -> Drift:
     new = Features.mixed(X_new, "X_new").aligned_to(old, "X_new")
     old, new, notes = _comparable(old, new)
     pooled = [_pool(old, new, at) for at in progress(range(old.width), "sorting columns")]
-    pairs = cells.linked_pairs([own.binned.coarse for own in pooled], random)
-    p_values = _test(pooled, pairs, len(old), random)
+    cases, n_old_cases, on_copies = _without_copies(pooled, len(old))
+    pairs = cells.linked_pairs([own.binned.coarse for own in cases], random)
+    p_values, on_series = _test(cases, pairs, n_old_cases, random)
 
     lines = [_column_line(own, p, len(old)) for own, p in zip(pooled, p_values, strict=False)]
     for (first, second), p in zip(pairs, p_values[len(pooled) :], strict=True):
@@ -92,11 +98,11 @@ def drift(X: Any, X_new: Any, *, random_state: Any = 0) -> Drift:
             # A column that moves by itself also strains its links, which is no further news.
             known = [lines[at].effect for at in (first, second) if lines[at].p_value <= LEVEL]
             lines += _link_lines(pooled[first], pooled[second], p, len(old), max(known, default=-1))
-    lines.sort(key=lambda line: (max(line.p_value, LEVEL), -line.effect))
+    lines.sort(key=lambda line: (np.fmax(line.p_value, LEVEL), -line.effect))
     table = pd.DataFrame(lines, dtype=object).astype({"effect": float, "p_value": float})
-    notes += cautions(old, new)
+    notes += on_copies + on_series + cautions(old, new)
     worst = _worst_rows(old, new)
-    return Drift(min(p_values), table, worst, (len(old), len(new)), tuple(notes))
+    return Drift(float(np.nanmin(p_values)), table, worst, (len(old), len(new)), tuple(notes))
 
 
 def _comparable(old: Features, new: Features) -> tuple[Features, Features, list[str]]:
@@ -136,8 +142,25 @@ def _pool(old: Features, new: Features, at: int) -> _Pooled:
     before, after = old.columns[at], new.columns[at]
     values = np.concatenate([before.values, after.values], dtype=np.float64)
     column = before if after.kind == Kind.NOTHING else after  # The new one has all the categories.
+    return _binned(old.name_of(at), column, values)
+
+
+def _binned(name: Label, column: Column, values: Floats) -> _Pooled:
     cut = cells.bin_categories if _is_unordered(column) else cells.bin_numbers
-    return _Pooled(old.name_of(at), column, values, cut(values))
+    return _Pooled(name, column, values, cut(values))
+
+
+def _without_copies(pooled: list[_Pooled], n_old: int) -> tuple[list[_Pooled], int, list[str]]:
+    """Return the columns with one row for each case, the cases of the old table, and a note."""
+    values = np.array([own.values for own in pooled])
+    is_coded = np.array([_is_unordered(own.column) for own in pooled])
+    codes = np.nan_to_num(values[is_coded], nan=-1).astype(np.intp)
+    rows = independence.separate_cases(values[~is_coded].T, codes.T, n_old)
+    if not (n_copies := values.shape[1] - len(rows)):
+        return pooled, n_old, []
+    note = f"{n_copies:,} rows are repeated within one table. In the test, a case counts once."
+    cases = [_binned(own.name, own.column, own.values[rows]) for own in pooled]
+    return cases, int(np.searchsorted(rows, n_old)), [note]
 
 
 def _is_unordered(column: Column) -> bool:
@@ -146,23 +169,49 @@ def _is_unordered(column: Column) -> bool:
 
 def _test(
     pooled: list[_Pooled], pairs: list[tuple[int, int]], n_old: int, random: np.random.Generator
-) -> list[float]:
+) -> tuple[list[float], list[str]]:
+    """Return the p-value of each column and then each pair, or NaN if it has none, and a note."""
     from belieftrees.geometry._drift import statistics
     from belieftrees.geometry._drift.shuffles import Shuffles
 
-    shuffles = Shuffles(n_old, len(pooled[0].values) - n_old, random)
-    columns = [
-        (statistics.of_categories if _is_unordered(own.column) else statistics.of_numbers)(
-            shuffles.count(own.binned.fine)
-        )
-        for own in progress(pooled, "testing columns")
-    ]
-    coarse = [own.binned.coarse for own in pooled]
-    links = [
-        statistics.of_link(shuffles.count(cells.pair_cells(coarse[first], coarse[second])))
-        for first, second in progress(pairs, "testing links")
-    ]
-    return list(map(float, statistics.p_values(columns, links)))
+    sizes = n_old, len(pooled[0].values) - n_old
+    numbers = [None if _is_unordered(own.column) else own.values for own in pooled]
+    stretches = independence.stretches(numbers, n_old)
+    is_tested = [independence.is_testable(stretch, *sizes) for stretch in stretches]
+    notes = _refuse_or_note([own.name for own in pooled], is_tested)
+    is_tested += [is_tested[first] and is_tested[second] for first, second in pairs]
+    shuffles = cache(lambda stretch: Shuffles(*sizes, stretch, random))
+
+    def of_column(at: int) -> Floats:
+        statistic = statistics.of_categories if numbers[at] is None else statistics.of_numbers
+        return statistic(shuffles(stretches[at]).count(pooled[at].binned.fine))
+
+    def of_link(first: int, second: int) -> Floats:
+        both = cells.pair_cells(pooled[first].binned.coarse, pooled[second].binned.coarse)
+        return statistics.of_link(shuffles(max(stretches[first], stretches[second])).count(both))
+
+    columns = list(compress(range(len(pooled)), is_tested))
+    links = list(compress(pairs, is_tested[len(pooled) :]))
+    p_values = np.full(len(is_tested), np.nan)
+    p_values[is_tested] = statistics.p_values(
+        [of_column(at) for at in progress(columns, "testing columns")],
+        [of_link(*pair) for pair in progress(links, "testing links")],
+    )
+    return p_values.tolist(), notes
+
+
+def _refuse_or_note(names: list[Label], is_tested: list[bool]) -> list[str]:
+    if all(is_tested):
+        return []
+    slow = [name for name, tested in zip(names, is_tested, strict=True) if not tested]
+    problem = (
+        f"the rows follow each other in time, and the values of {list_labels(slow)} move too "
+        "slowly for tables this short to tell a change from chance"
+    )
+    if not any(is_tested):
+        raise ValueError(f"{problem}; compare longer periods, or the steps from row to row")
+    warnings.warn(f"{problem}, so they have no p-value", stacklevel=4)
+    return [f"Not tested: {problem}."]
 
 
 def _column_line(own: _Pooled, p_value: float, n_old: int) -> _Line:

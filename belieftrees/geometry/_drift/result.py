@@ -28,7 +28,8 @@ class Drift:
             never below 0.0005.
         table: A DataFrame with a line for each column, the most changed first: `column`, `link`,
             `effect`, `p_value` and `change`, in words. A changed link between two columns has a
-            line too, with the second column in `link`; elsewhere that is None.
+            line too, with the second column in `link`; elsewhere that is None. A column that
+            moves too slowly to be tested has the p-value NaN.
         worst_rows: A DataFrame of the ten new rows that lie farthest from every row of X, the
             farthest first: `row`, `nearest_row` in X, `distance`, the `column` in which those two
             differ most, and the new row's `value` there, as text.

@@ -40,13 +40,18 @@ class Shuffles:
     """Random deals of rows that lie one table after the other.
 
     If the tables are alike, so are equal blocks of their rows. Dealing blocks therefore keeps the
-    test exact and uses every row, at a cost for each deal that does not grow with the tables.
+    test exact and uses every row, at a cost for each deal that does not grow with the tables. With
+    a `stretch` above 1, a block is at least that many consecutive rows, or the whole smaller table.
     """
 
-    def __init__(self, n_first: int, n_second: int, random: np.random.Generator) -> None:
-        tables = random.permutation(n_first), n_first + random.permutation(n_second)
-        smaller, larger = sorted(tables, key=len)
+    def __init__(
+        self, n_first: int, n_second: int, stretch: int, random: np.random.Generator
+    ) -> None:
+        order = random.permutation if stretch == 1 else np.arange
+        smaller, larger = sorted([order(n_first), n_first + order(n_second)], key=len)
         size = 1 if len(smaller) <= _MOST_SINGLE_ROWS else len(smaller) // _BLOCKS
+        if stretch > size:  # A little longer, so that few rows fill no block.
+            size = len(smaller) // max(1, len(smaller) // stretch)
         # Rows that fill no block stay in their own table.
         self._staying = smaller[: len(smaller) % size]
         moving = smaller[len(self._staying) :], larger[len(larger) % size :]
