@@ -7,6 +7,7 @@ import pickletools
 import numpy as np
 import pytest
 import sklearn
+import xgboost
 
 from belieftrees.adapters import CautiousForestClassifier
 from tests.samples import write_pickles
@@ -68,3 +69,31 @@ def test_a_subclass_keeps_its_type_and_a_newer_state_is_refused():
     assert (type(loaded), loaded.s, loaded.note_) == (Subclass, 3, "ours")
     with pytest.raises(ValueError, match="version 99.*upgrade"):
         loaded.__setstate__(clf.__getstate__() | {"version": 99})
+
+
+def as_version_1(clf, **params):
+    state = clf.__getstate__()
+    del state["params"]["missing"], state["fitted"]["complete_columns"]
+    del state["fitted"]["schema"]["missing"]
+    loaded = object.__new__(CautiousForestClassifier)
+    loaded.__setstate__(state | {"version": 1, "params": state["params"] | params})
+    return loaded
+
+
+def test_version_1_keeps_a_boosters_best_round():
+    matrix = xgboost.DMatrix(write_pickles.X, write_pickles.Y)
+    booster = xgboost.train({"objective": "multi:softprob", "num_class": 3}, matrix, 9)
+    booster.best_iteration = 2
+    loaded = as_version_1(CautiousForestClassifier.from_trained(booster, rule="ndc"))
+    expected = booster.predict(matrix, iteration_range=(0, 3))
+    for clf in (loaded, pickle.loads(pickle.dumps(loaded))):
+        assert clf.predict_proba(write_pickles.X) == pytest.approx(expected, abs=1e-6)
+
+
+def test_version_1_keeps_text_labels_in_the_order_that_it_took():
+    X, y = write_pickles.X, write_pickles.NAMES[write_pickles.Y]
+    clf = CautiousForestClassifier(write_pickles.forest(), rule="ave", s=9).fit(X, y)
+    loaded = as_version_1(clf, ordered=True)
+    assert loaded.predict_set(X) == clf.set_params(ordered=sorted(set(y))).predict_set(X)
+    with pytest.raises(ValueError, match="cannot tell the order"):
+        clf.set_params(ordered=True).predict_set(X)

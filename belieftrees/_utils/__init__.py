@@ -13,9 +13,9 @@ from belieftrees._utils.checks import (
     as_written,
     check_choice,
     check_dense_size,
+    check_same_order,
     check_stored,
     for_width,
-    warn_if_reordered,
 )
 from belieftrees._utils.data_frames import (
     as_pandas,

@@ -1,7 +1,6 @@
 """Validators for the numbers and names that users pass in."""
 
 import math
-import warnings
 from collections.abc import Collection
 from decimal import Decimal
 from fractions import Fraction
@@ -87,16 +86,15 @@ def check_stored(what: str, *conditions: object) -> None:
         raise ValueError(f"the stored classifier is damaged: {what} do not fit together")
 
 
-def warn_if_reordered(X: Any, y: Any) -> None:
+def check_same_order(X: Any, y: Any) -> None:
     """Rows are paired by position, which is surely a slip if two indexes are shuffles."""
     if hasattr(X, "iloc") and hasattr(y, "iloc") and len(X) == len(y):
         ours, theirs, plain = X.index, y.index, np.arange(len(X))
         is_reset = any(np.array_equal(index, plain) for index in (ours, theirs))
         if not (is_reset or ours.equals(theirs)) and ours.isin(theirs).all():
-            warnings.warn(
-                "the rows and their labels have the same index in different orders, and are "
-                "paired by position; to pair them by index, pass y.loc[X.index]",
-                stacklevel=4,
+            raise ValueError(
+                "the rows and their labels have the same index in different orders; to pair them "
+                "by index, pass y.loc[X.index], and to pair them by position, y.to_numpy()"
             )
 
 

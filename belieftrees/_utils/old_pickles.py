@@ -50,7 +50,8 @@ def _evidence(old: dict[str, Any]) -> dict[str, Any]:
 
 def _pool(old: dict[str, Any]) -> dict[str, Any]:
     spill = old.pop("spill")
-    return old | {"confusion_terms": spill, "corrected": np.ones(len(old["offsets"]), np.bool_)}
+    corrected = np.ones(len(old["offsets"]), np.bool_)
+    return old | {"confusion_terms": spill, "corrected": corrected, "floors": None}
 
 
 # Today's attributes from the old ones, for the classes in which they differ.

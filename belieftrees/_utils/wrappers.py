@@ -24,7 +24,7 @@ def layers(model: Any) -> Iterator[Any]:
 
 
 def is_search(model: Any) -> bool:
-    return {"refit", "estimator"} <= getattr(model, "__dict__", {}).keys()
+    return {"refit", "estimator", "error_score"} <= getattr(model, "__dict__", {}).keys()
 
 
 def steps_before(wrapper: Any) -> list[Any]:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from belieftrees._utils import Floats, Ints, Label, as_count, as_pandas, chunks, warn_if_reordered
+from belieftrees._utils import Floats, Ints, Label, as_count, as_pandas, check_same_order, chunks
 from belieftrees.errors import spell
 from belieftrees.geometry._columns import Column
 
@@ -155,7 +155,7 @@ class Dataset:
         if y is None:
             return cls.unlabelled(features)
         codes, classes = encode_classes(y, f"y{suffix}")
-        warn_if_reordered(X, y)
+        check_same_order(X, y)
         if len(codes) != len(features):
             raise ValueError(
                 f"X{suffix} has {len(features)} rows and y{suffix} has {len(codes)}; "

@@ -84,8 +84,8 @@ def explanation(result: "RowExplanation", *, ax: "Axes | None" = None) -> "Axes"
         >>> from belieftrees.adapters import CautiousForestClassifier
         >>> X, y = load_iris(return_X_y=True)
         >>> clf = CautiousForestClassifier(random_state=0).fit(X, y)
-        >>> explanation(clf.explain(X[0])).get_title().splitlines()[0]
-        'predicted {0}; runner-up {0, 1}'
+        >>> explanation(clf.explain(X[0])).get_title().partition(";")[0]
+        'predicted {0}'
     """
     from belieftrees_adapters import RowExplanation
 
@@ -106,6 +106,7 @@ def explanation(result: "RowExplanation", *, ax: "Axes | None" = None) -> "Axes"
         f"{result.small_leaves:.2f} small leaves"
     )
     if result.familiarity is not None:
+        doubt += f", {result.unfamiliarity:.2f} unfamiliar"
         columns = ", ".join(map(as_text, result.strange_columns[:3]))
         rows = ", ".join(map(str, result.nearest_rows[:3]))
         doubt += (
@@ -167,7 +168,9 @@ def tradeoff(
 
     ax = axes(ax)
     colour, marker = class_style(len(ax.lines))
-    ax.plot(*zip(*points, strict=True), marker=marker, color=colour, label=f"{clf.rule}, by {name}")
+    ax.plot(
+        *zip(*points, strict=True), marker=marker, color=colour, label=f"{clf.rule_}, by {name}"
+    )
     offset = (4, 4) if len(ax.lines) % 2 else (-12, -12)  # Curves often share a point.
     for point, settings in points.items():
         text = ", ".join(settings)

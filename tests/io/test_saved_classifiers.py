@@ -21,6 +21,9 @@ from tests.samples import write_models
 from tests.samples.write_pickles import X, Y, answers, classifiers, forest
 from tests.support import ROOT
 
+# One folder for each version of the classifier's state.
+SAMPLES = sorted((ROOT / "tests" / "samples").glob("version_2*"))
+
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid", "ignore:'force_all")
 
 
@@ -73,8 +76,8 @@ def test_the_options_come_back_and_the_classifier_can_be_refitted(path, utility)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_the_samples_of_version_2_still_open():
-    folder = ROOT / "tests" / "samples" / "version_2"
+@pytest.mark.parametrize("folder", SAMPLES, ids=lambda folder: folder.name)
+def test_the_samples_of_version_2_still_open(folder):
     for name, expected in json.loads((folder / "answers.json").read_text()).items():
         if name == "forest" and parse_version(sklearn.__version__).release >= (1, 10):
             with pytest.raises(ValueError, match="saved with sklearn 1.6.*install what saved it"):
@@ -85,8 +88,8 @@ def test_the_samples_of_version_2_still_open():
 
 
 @pytest.mark.skipif(not sklearn.__version__.startswith("1.6."), reason="it holds that Pipeline")
-def test_the_sample_that_the_command_wrote_still_scores_its_table(tmp_path):
-    folder = ROOT / "tests" / "samples" / "version_2"
+@pytest.mark.parametrize("folder", SAMPLES, ids=lambda folder: folder.name)
+def test_the_sample_that_the_command_wrote_still_scores_its_table(folder, tmp_path):
     write_models.TABLE.to_csv(new := tmp_path / "new.csv", index=False)
     assert (
         main(["predict", str(folder / "command.bt"), str(new), "-o", str(tmp_path / "out.csv")])

@@ -1,3 +1,4 @@
+import copy
 from fractions import Fraction as F
 from itertools import combinations
 
@@ -77,8 +78,9 @@ def test_confusion_counts_each_row_once():
 
 def test_a_tradeoff_leaves_the_classifier_as_it_was(clf):
     curve = bt.plot.tradeoff(clf, X, Y, s=[100, 0.5]).lines[0]
-    assert clf.s == 0.5
-    assert curve.get_xdata()[0] < curve.get_xdata()[1] == bt.metrics.determinacy(clf.predict_set(X))
+    assert (clf.s, clf.rule_) == (None, "auto")
+    sets = copy.copy(clf).set_params(s=0.5).predict_set(X)
+    assert curve.get_xdata()[0] < curve.get_xdata()[1] == bt.metrics.determinacy(sets)
 
 
 def test_the_map_is_blank_exactly_where_the_set_is_larger(clf):

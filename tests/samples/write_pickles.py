@@ -7,6 +7,7 @@ import gzip
 import pickle
 import sys
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -99,6 +100,7 @@ def forest(**options):
 
 
 def classifiers():
+    paper = partial(Cautious, rule="cdm_ave")
     few = {"n_estimators": 4, "n_jobs": 1}
     refitted = forest().fit(X, Y)
     outlived = Cautious.from_trained(refitted)
@@ -108,26 +110,29 @@ def classifiers():
     held_out = Cautious.from_trained(forest().fit(X[::2], Y[::2]), rule="conformal", per_class=True)
     return {
         "forest": Cautious(forest(), rule="cdm_vote", s=1).fit(X, NAMES[Y]),
+        "default": Cautious(forest(), novelty_rate=0.05).fit(X, Y),
         "refitted model": outlived,
-        "recounted": Cautious.from_trained(weighted, X[20:], Y[20:]),
+        "recounted": Cautious.from_trained(weighted, X[20:], Y[20:], s=0.5),
         "no counts": Cautious.from_trained(weighted, rule="ndc"),
-        "pipeline": Cautious(make_pipeline(StandardScaler(), forest())).fit(X, Y),
-        "search": Cautious(GridSearchCV(forest(), {"max_depth": [2]}, cv=2)).fit(X, Y),
-        "bagging": Cautious(ensemble.BaggingClassifier(max_features=2), random_state=0).fit(X, Y),
+        "pipeline": paper(make_pipeline(StandardScaler(), forest())).fit(X, Y),
+        "search": paper(GridSearchCV(forest(), {"max_depth": [2]}, cv=2)).fit(X, Y),
+        "bagging": paper(ensemble.BaggingClassifier(max_features=2), random_state=0).fit(X, Y),
         "auto": Cautious(forest(), rule="auto", utility="u80").fit(X, Y),
         "conformal": held_out.calibrate(X[1::2], Y[1::2]),
         "any classifier": Cautious(GaussianNB(), rule="auto", ordered=True).fit(X, Y),
-        "familiarity table": Cautious(
+        "familiarity table": paper(
             XGBClassifier(enable_categorical=True, **few), novelty_rate=0.05
         ).fit(TABLE, Y),
-        "adaboost": Cautious(ensemble.AdaBoostClassifier(n_estimators=4)).fit(X, Y),
-        "gradient": Cautious(ensemble.GradientBoostingClassifier(n_estimators=4)).fit(X, Y),
-        "histogram": Cautious(ensemble.HistGradientBoostingClassifier(max_iter=4)).fit(X, Y),
+        "adaboost": paper(ensemble.AdaBoostClassifier(n_estimators=4)).fit(X, Y),
+        "gradient": paper(ensemble.GradientBoostingClassifier(n_estimators=4)).fit(X, Y),
+        "histogram": paper(ensemble.HistGradientBoostingClassifier(max_iter=4)).fit(X, Y),
         "xgboost": Cautious(XGBClassifier(missing=1.4, **few), rule="auto").fit(X, NAMES[Y]),
-        "xgboost booster": Cautious.from_trained(booster, X, Y, classes=NAMES, reading="leaves"),
-        "xgboost forest": Cautious(XGBRFClassifier(**few)).fit(X, Y),
-        "xgboost table": Cautious(XGBClassifier(enable_categorical=True, **few)).fit(TABLE, Y),
-        "lightgbm table": Cautious(LGBMClassifier(verbose=-1, **few)).fit(TABLE, NAMES[Y]),
+        "xgboost booster": Cautious.from_trained(
+            booster, X, Y, classes=NAMES, reading="leaves", s=0.5
+        ),
+        "xgboost forest": paper(XGBRFClassifier(**few)).fit(X, Y),
+        "xgboost table": paper(XGBClassifier(enable_categorical=True, **few)).fit(TABLE, Y),
+        "lightgbm table": paper(LGBMClassifier(verbose=-1, **few)).fit(TABLE, NAMES[Y]),
     }
 
 

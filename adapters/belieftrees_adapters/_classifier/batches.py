@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed  # These hand its settings to each thread.
 
 from belieftrees._utils import chunks, progress
 from belieftrees.errors import InputError

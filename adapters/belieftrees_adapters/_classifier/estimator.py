@@ -2,7 +2,6 @@
 
 import copy
 import operator
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, TypeVar
@@ -26,7 +25,6 @@ from belieftrees._utils import (
     check_choice,
     is_data_frame,
     layers,
-    list_labels,
     steps_before,
     take,
 )
@@ -34,7 +32,7 @@ from belieftrees.decision import interval_dominance
 from belieftrees.utility import UtilityLike
 from belieftrees_adapters._classifier.batches import map_chunks
 from belieftrees_adapters._classifier.explain import RowExplanation, as_one_row
-from belieftrees_adapters._classifier.fitting import Fit, Fitting
+from belieftrees_adapters._classifier.fitting import Fit, Fitting, check_is_no_fold_of_training
 from belieftrees_adapters._classifier.splits import checked_groups
 from belieftrees_adapters._classifier.state import PublicName, as_state, from_state
 from belieftrees_adapters._classifier.table import as_table, table_columns
@@ -43,12 +41,17 @@ from belieftrees_adapters._evidence.familiarity.p_values import check_enough_row
 from belieftrees_adapters._evidence.fitted import FittedModel
 from belieftrees_adapters._models.base import Rows
 from belieftrees_adapters._models.labels import checked_labels, declared_order
+from belieftrees_adapters._models.pipelines import is_frozen
 from belieftrees_adapters._models.training import TrainingSet
-from belieftrees_adapters._rules import CALIBRATED_RULES, RULES
+from belieftrees_adapters._rules import CALIBRATED_RULES, RULES, uncalibrated_default
+from belieftrees_adapters._rules.auto import AutoCalibration
 from belieftrees_adapters._rules.base import CalibratedRule, Rule, Settings
 from belieftrees_adapters._rules.unseen import Batch, UnseenRows
 
 _Result = TypeVar("_Result")
+
+# On the clone of a wrapped model: the hashes of its training rows, or None if they are unknown.
+_WRAPPED_ROWS = "_wrapped_rows"
 
 
 class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -62,25 +65,27 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
     - `"mva"`: the classes that the fewest trees vote against.
     - `"ndc"`: the best set of the model's own probabilities (del Coz, Díez and Bahamonde,
       "Learning Nondeterministic Classifiers", 2009).
-    - `"auto"`: the best set of a mass that is sharpened to fit rows the trees have not seen.
+    - `"auto"`: the best set of probabilities that are fitted to rows the model has not seen.
     - `"conformal"`: sets that hold the true class at the rate `coverage` (Sadinle, Lei and
       Wasserman, "Least Ambiguous Set-Valued Classifiers with Bounded Error Levels", 2019).
 
-    Among the rules that need no calibration, `set_params` of `rule`, `s`, `utility`, `pessimism`
-    or `max_size` needs no new `fit`. `utility`, `pessimism` and `max_size` affect only the rules
-    that choose a best set.
+    `set_params` needs no new `fit`, except to change to a rule that is not calibrated yet, or `s`
+    or `ordered` under `conformal`. `utility`, `pessimism` and `max_size` affect only the rules that
+    choose a best set.
 
     Args:
         estimator: A tree classifier, alone or at the end of a Pipeline or inside a search. By
             default a random forest of 100 trees. A `FrozenEstimator` is not refitted. `ndc`,
             `auto` and `conformal` take any classifier with `predict_proba`.
-        s: The virtual rows of unknown class in each leaf. More discount small leaves more.
-        rule: One of the rules above.
+        s: The virtual rows of unknown class in each leaf. More discount small leaves more. It is
+            0.5 by default, and if given without a `rule` it asks for `cdm_ave`.
+        rule: One of the rules above. By default it is `auto` wherever unseen rows can be had, and
+            until then `cdm_ave` for a forest and `ndc` for any other model.
         utility: What a correct set of k classes is worth; see `belieftrees.utility`.
         pessimism: The weight of belief against plausibility, from 0 to 1.
         max_size: The most classes in a set. By default there is no cap.
         ordered: Whether every set is a run of neighbouring classes. True takes their order from an
-            ordered categorical `y`, or else from `classes_`. A list of the labels gives it.
+            ordered categorical `y`, from `classes`, or from numbers. A list of the labels gives it.
         coverage: For `conformal`, the share of rows whose set should hold the true class, or a
             dict with a share for each class. A class too rare for its share is in every set.
         per_class: For `conformal`, whether a single share should hold within every class.
@@ -91,12 +96,14 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         reading: `"leaves"` counts classes in every tree's leaf. `"auto"` does so for forests, and
             reads a boosted model at checkpoints along its path.
         classes: For a frozen model that was trained on 0, 1, 2, ..., the labels they stand for.
+        missing: For a frozen XGBoost model, the number that stood for a missing value in training.
         n_jobs: Threads for prediction, and for training the default forest.
         random_state: If not None, seeds the estimator's clone and the choice of rows to leave out.
 
     Attributes:
         estimator_: The trained model.
         classes_: The labels, in the order of every result's columns.
+        rule_: The rule in use.
         calibration_: For `auto` an `AutoCalibration`, for `conformal` a `ConformalCalibration`,
             and otherwise None.
         n_features_in_: The number of columns of `X`.
@@ -114,8 +121,8 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         self,
         estimator: Any = None,
         *,
-        s: float = 0.5,
-        rule: str = "cdm_ave",
+        s: float | None = None,
+        rule: str | None = None,
         utility: UtilityLike = "u65",
         pessimism: float = 1.0,
         max_size: int | None = None,
@@ -126,6 +133,7 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         novelty_rate: float | None = None,
         reading: str = "auto",
         classes: Any = None,
+        missing: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -142,6 +150,7 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         self.novelty_rate = novelty_rate
         self.reading = reading
         self.classes = classes
+        self.missing = missing
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -149,8 +158,8 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
     def from_trained(cls, model: Any, X: Any = None, y: Any = None, **params: Any) -> Self:
         """Wrap a trained model, without refitting or changing it.
 
-        Clones stay trained too, so cross-validate or search only on rows that the model has not
-        seen. To retrain in each fold, give the constructor an untrained estimator.
+        Clones stay trained too, so a cross-validation or a search refuses the model's training
+        rows. To retrain in each fold, give the constructor an untrained estimator.
 
         Args:
             model: A trained classifier. It is kept as a `FrozenEstimator`.
@@ -167,7 +176,7 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         Raises:
             TypeError: If the model is not a classifier that the rule can use.
             ValueError: If only one of `X` and `y` is given, or the training rows are needed and
-                absent.
+                absent, or the model does not fit them.
 
         Examples:
             >>> from sklearn.datasets import load_iris
@@ -181,7 +190,7 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
             raise ValueError("give both X and y, or neither")
         clf = cls(model if isinstance(model, FrozenEstimator) else FrozenEstimator(model), **params)
         data = None if y is None else TrainingSet(X, checked_labels(X, y), None, {})
-        return clf._adopt_new(Fitting(clf, clf._settings(), data).of_trained(), y)
+        return clf._adopt_new(Fitting(clf, clf._settings(clf._wanted_rule())).of_trained(data), y)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **fit_params: Any
@@ -190,8 +199,9 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
 
         `auto` and `conformal` calibrate out of bag, if those rows are a fair sample. Otherwise
         `auto` cross-validates and then trains on every row, while `conformal` holds out a fifth.
-        With `cv` or `groups`, both cross-validate, which trains a model for each fold. A frozen
-        model is not trained, and uses these rows only where it lacks counts.
+        With `cv` or `groups`, both cross-validate, which trains a model for each fold. Copies, near
+        copies and neighbours in time are found, and left out together. A frozen model is not
+        trained, and uses these rows only where it lacks counts.
 
         Args:
             X: The training rows, shaped (rows, features), in any form that the estimator takes.
@@ -213,7 +223,7 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
             >>> CautiousForestClassifier().fit([[0], [1]], ["no", "yes"]).classes_.tolist()
             ['no', 'yes']
         """
-        settings = self._settings()
+        settings = self._settings(self._wanted_rule())
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
         labels = checked_labels(X, y)
@@ -224,14 +234,18 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
                 f"sample_weight has shape {weights.shape}, but y has {len(labels)} labels"
             )
         groups = None if groups is None else checked_groups(groups, len(labels))
-        data = TrainingSet(X, labels, weights, fit_params)
-        return self._adopt_new(Fitting(self, settings, data, groups).by_training(data), y)
+        fit = Fitting(self, settings).by_training(
+            TrainingSet(X, labels, weights, fit_params, groups)
+        )
+        if _WRAPPED_ROWS in vars(self) and is_frozen(self.estimator):
+            check_is_no_fold_of_training(fit, vars(self)[_WRAPPED_ROWS])
+        return self._adopt_new(fit, y)
 
     def calibrate(self, X: Any, y: Any) -> Self:
         """Calibrate `auto`, `conformal` and `familiarity` on rows that the model has not seen.
 
         This replaces any earlier calibration. It gives `conformal` and `novelty_rate` their
-        finite-sample guarantees.
+        finite-sample guarantees. If the training rows came in copies, further copies are left out.
 
         Args:
             X: Held-out rows, shaped (rows, features).
@@ -253,42 +267,55 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
             'finite-sample'
         """
         check_is_fitted(self)
-        fitted, rate = self._fitted, self._settings().novelty_rate
-        if self.rule not in CALIBRATED_RULES and rate is None:
+        fitted, settings = self._fitted, self._settings(self._wanted_rule())
+        if settings.rule not in CALIBRATED_RULES and settings.novelty_rate is None:
             raise ValueError(
-                f"rule={self.rule!r} has nothing to calibrate; set rule="
+                f"rule={settings.rule!r} has nothing to calibrate; set rule="
                 f"{' or '.join(map(repr, CALIBRATED_RULES))} first"
             )
-        rows, cells = self._prepare(X, rate)
+        rows, cells = self._prepare(X, rate := settings.novelty_rate)
         batch = Batch.held_out(fitted, rows, checked_labels(X, y))
-        if self._fitted.has_seen(batch.rows, batch.codes):
+        if (new := fitted.new_rows(batch.rows, batch.codes)) is None:
             raise ValueError(
-                "among these are the model's training rows, not held-out ones; calibrate on other "
-                "rows, or out of bag by giving a forest's training rows to from_trained"
+                "among these are the model's training rows, not held-out ones, or copies of them; "
+                "calibrate on other rows, or out of bag by giving a forest's training rows to "
+                "from_trained"
             )
         if fitted.familiarity and cells and rate:
-            fitted = replace(fitted, familiarity=fitted.familiarity.calibrated(cells, rate))
-        return self._adopt(self.estimator_, fitted, UnseenRows([batch], "held-out"))
+            familiarity = fitted.familiarity.calibrated(cells.select(new), rate)
+            fitted = replace(fitted, familiarity=familiarity)
+        return self._adopt(self.estimator_, fitted, UnseenRows([batch.select(new)], "held-out"))
 
-    def _settings(self) -> Settings:
+    @property
+    def rule_(self) -> str:
+        """The rule in use: `rule`, or else the best that the model and its rows allow."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._rule_for(self._fitted, isinstance(self.calibration_, AutoCalibration))
+
+    def _wanted_rule(self) -> str:
+        if self.rule is None:
+            return "auto" if self.s is None else "cdm_ave"
         check_choice(self.rule, RULES, "rule")
-        return Settings.of(self)
+        return self.rule
+
+    def _rule_for(self, fitted: FittedModel, has_unseen_rows: bool) -> str:
+        if self.rule is None and self.s is None and not has_unseen_rows:
+            return uncalibrated_default(fitted)
+        return self._wanted_rule()
+
+    def _settings(self, rule: str | None = None) -> Settings:
+        return Settings.of(self, rule or self.rule_)
 
     def _adopt_new(self, fit: Fit, y: Any) -> Self:
-        fitted = replace(fit.fitted, class_order=declared_order(y))
-        is_text = all(isinstance(label, str) for label in fitted.frame)
-        is_unsaid = self.classes is None and not fitted.class_order and len(fitted.frame) > 2
-        if self._settings().ordered is True and is_text and is_unsaid:
-            warnings.warn(
-                f"ordered=True takes text labels in the order {list_labels(fitted.frame)}; to say "
-                "which is lowest, give ordered= the labels in their order",
-                stacklevel=3,
-            )
+        named = None if self.classes is None else fit.fitted.model.classes.tolist()
+        fitted = replace(fit.fitted, class_order=declared_order(y) or named)
         return self._adopt(fit.estimator, fitted, fit.unseen)
 
     def _adopt(self, estimator: Any, fitted: FittedModel, unseen: UnseenRows | None) -> Self:
         """Calibrate on the unseen rows if there are any, and only then change the classifier."""
-        rule = RULES[self.rule](self._settings(), fitted)
+        settings = self._settings(self._rule_for(fitted, unseen is not None))
+        rule = RULES[settings.rule](settings, fitted)
         _ = rule.ordered_frame  # Raises now if the order lacks a class.
         calibration, calibrated_on = None, None
         if unseen and isinstance(rule, CalibratedRule):
@@ -306,14 +333,15 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
                 setattr(self, name, copy.copy(value))
 
     def _current_rule(self) -> Rule:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        rule = RULES[(settings := self._settings()).rule](settings, self._fitted, self.calibration_)
+        settings = self._settings()
+        rule = RULES[settings.rule](settings, self._fitted, self.calibration_)
         if isinstance(rule, CalibratedRule) and self.calibration_ is None:
             raise NotFittedError(
                 f"rule={self.rule!r} is not calibrated: call calibrate(X, y) on held-out rows. "
                 "Out-of-bag rows serve only if this rule was set for fit or from_trained(forest, "
-                "X, y), and they are a fair sample, which class or sample weights can prevent"
+                "X, y), and they are a fair sample of new rows. Weights can prevent that, and so "
+                "can copies, rows in time order, and a step that saw the labels; fit an untrained "
+                "estimator to have such rows cross-validated"
             )
         if isinstance(rule, CalibratedRule) and rule.calibrated_on != self._calibrated_on:
             raise NotFittedError(
@@ -370,7 +398,8 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
 
         That is the voting mass for `cdm_vote` and `mva`, the model's probabilities for `ndc`, the
         learned mass for `auto`, and otherwise the averaged mass. With `novelty_rate` it is
-        discounted, with the reliability 1 - (novelty_rate / familiarity)⁶, or 0 if that is less.
+        discounted, with the reliability 1 - (novelty_rate / familiarity)⁶. A flagged row keeps
+        under a millionth, so that flagged rows still rank by the model's risk.
 
         Args:
             X: The rows, shaped (rows, features), with the columns of the training rows.
@@ -491,8 +520,15 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         else:  # The model is its own only member.
             lower = rule.fitted.probabilities(rows)
             voted = MassFunction({interval_dominance(lower)[0]: 1.0}, lower.frame)
-        parts = discounted[0], ranking, voted, lower.singletons(), reasons
-        return RowExplanation._build(self.rule, *parts)
+        return RowExplanation._build(
+            rule.settings.rule,
+            mass=discounted[0],
+            undiscounted=masses[0],
+            ranking=ranking,
+            voted=voted,
+            lower=lower.singletons(),
+            reasons=reasons,
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return as_state(self.__dict__)
@@ -507,6 +543,14 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         if type(self) is not CautiousForestClassifier:
             return super().__reduce_ex__(protocol)
         return operator.call, (PublicName(),), self.__getstate__()
+
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        if _WRAPPED_ROWS in vars(self):
+            setattr(twin, _WRAPPED_ROWS, vars(self)[_WRAPPED_ROWS])
+        elif self.__sklearn_is_fitted__() and is_frozen(self.estimator):
+            setattr(twin, _WRAPPED_ROWS, self._fitted.fingerprints)
+        return twin
 
     def __copy__(self) -> Self:
         """Share what was fitted, which never changes, and spare reading the model again."""

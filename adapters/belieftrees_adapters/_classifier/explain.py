@@ -11,6 +11,7 @@ from belieftrees.tables import Explanation, Table
 from belieftrees_adapters._evidence.familiarity.p_values import Reasons
 
 _LINES_SHOWN = 10
+_LEAST_SHOWN = 5e-5
 
 # A more familiar row has no column that is really strange.
 _WORTH_EXPLAINING = 0.1
@@ -19,8 +20,10 @@ _WORTH_EXPLAINING = 0.1
 class RowExplanation(Explanation):
     """The result of `CautiousForestClassifier.explain`: text, with its figures as attributes.
 
-    The *doubt* is 1 minus the belief in the leading class under the averaged mass. It is the sum
-    of `small_leaves`, `mixed_leaves` and `disagreement`. Draw it with `plot.explanation`.
+    The *doubt* is 1 minus the belief in the leading class under `mass`. It is the sum of
+    `small_leaves`, `mixed_leaves`, `disagreement` and `unfamiliarity`. The first three are measured
+    on the averaged mass, and under another rule share its doubt in those proportions. Draw it with
+    `plot.explanation`.
 
     Attributes:
         labels: The predicted set.
@@ -31,6 +34,7 @@ class RowExplanation(Explanation):
         small_leaves: The mass on the frame: doubt that more rows in the leaves would remove.
         mixed_leaves: The mass that members give to classes other than their own favourite.
         disagreement: The belief that is lost because members favour different classes.
+        unfamiliarity: The belief that `novelty_rate` takes from a strange row.
         familiarity: With `novelty_rate`, the row's p-value, and otherwise None.
         strange_columns: With `novelty_rate`, the columns in which the row is least like the
             training rows, strangest first: by name, or in an array by position.
@@ -47,6 +51,7 @@ class RowExplanation(Explanation):
     small_leaves: float
     mixed_leaves: float
     disagreement: float
+    unfamiliarity: float = 0.0
     familiarity: float | None = None
     strange_columns: Sequence[Label] = ()
     nearest_rows: Sequence[int] = ()
@@ -55,7 +60,9 @@ class RowExplanation(Explanation):
     def _build(
         cls,
         rule: str,
+        *,
         mass: MassFunction,
+        undiscounted: MassFunction,
         ranking: Mapping[frozenset[Label], float | None],
         voted: MassFunction,
         lower: Floats,
@@ -63,7 +70,6 @@ class RowExplanation(Explanation):
     ) -> Self:
         """`ranking` holds the set and its runner-up; `lower` each member's singleton masses."""
         labels, *others = ranking
-        favourites = lower.max(axis=1).mean()
         counted = {subset: round(share * len(lower)) for subset, share in voted.items()}
         figures: dict[str, Any] = {
             "labels": labels,
@@ -71,9 +77,8 @@ class RowExplanation(Explanation):
             "mass": mass,
             "intervals": {label: (mass.bel(label), pl) for label, pl in mass.contour().items()},
             "votes": dict(sorted(counted.items(), key=lambda vote: -vote[1])),
-            "small_leaves": _clean(1 - lower.sum(axis=1).mean()),
-            "mixed_leaves": _clean(lower.sum(axis=1).mean() - favourites),
-            "disagreement": _clean(favourites - lower.mean(axis=0).max()),
+            **_causes(_doubt(undiscounted), lower),
+            "unfamiliarity": _clean(_doubt(mass) - _doubt(undiscounted)),
         }
         verdict, *details = _parts(rule, ranking, figures)
         if reasons:
@@ -93,6 +98,21 @@ def show_classes(frame: Frame, subset: frozenset[Label]) -> str:
     if len(subset) == len(frame) > _LINES_SHOWN:
         return f"all {len(frame)} classes"
     return "{" + ", ".join(str(label) for label in frame if label in subset) + "}"
+
+
+def _doubt(mass: MassFunction) -> float:
+    return 1 - float(max(map(mass.bel, mass.frame)))
+
+
+def _causes(doubt: float, lower: Floats) -> dict[str, float]:
+    """Share out the doubt as the members' own divides. If they have none, they lack the rows."""
+    believed, favourites = lower.sum(axis=1).mean(), lower.max(axis=1).mean()
+    small, mixed = _clean(1 - believed), _clean(believed - favourites)
+    disagreement = _clean(favourites - lower.mean(axis=0).max())
+    if not (total := small + mixed + disagreement):
+        small = total = 1.0
+    parts = {"small_leaves": small, "mixed_leaves": mixed, "disagreement": disagreement}
+    return {name: _clean(doubt * part / total) for name, part in parts.items()}
 
 
 def _clean(doubt: float) -> float:
@@ -126,6 +146,8 @@ def _parts(
         "mixed_leaves": "each member is itself unsure",
         "small_leaves": "leaves are small",
     }
+    if figures["unfamiliarity"] >= _LEAST_SHOWN:
+        causes["unfamiliarity"] = "the row is unfamiliar"
     yield Table(["doubt because", "mass"], [(causes[name], figures[name]) for name in causes])
 
 

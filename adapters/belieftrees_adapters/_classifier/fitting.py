@@ -1,6 +1,5 @@
 """From the classifier's parameters and rows to a fitted model and its calibration rows."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,23 +7,40 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from belieftrees._utils import Ints, check_choice, layers, progress
-from belieftrees.geometry import encode_classes
-from belieftrees_adapters._classifier.splits import Split, cross_validation_splits, held_out_split
+from belieftrees._utils import Ints, Words, check_choice, layers, progress
+from belieftrees.geometry import Related, encode_classes
+from belieftrees_adapters._classifier.splits import (
+    Split,
+    checked_cv,
+    cross_validation_splits,
+    find_related,
+    held_out_split,
+)
+from belieftrees_adapters._evidence.familiarity.columns import Columns, complete_columns
 from belieftrees_adapters._evidence.familiarity.p_values import Familiarity
 from belieftrees_adapters._evidence.fitted import FittedModel, GivenRows, read_fitted
 from belieftrees_adapters._evidence.members import READINGS
-from belieftrees_adapters._models.readers import check_has_trees
-from belieftrees_adapters._models.training import (
-    TrainingSet,
-    fresh_estimator,
+from belieftrees_adapters._evidence.reference import Reference
+from belieftrees_adapters._evidence.seen_rows import (
+    fingerprints,
+    forest_knows,
+    matched_beyond_chance,
+)
+from belieftrees_adapters._models.pipelines import (
     is_frozen,
     may_leave_rows_out,
-    train,
+    steps_see_labels,
+    with_fitted_steps,
 )
+from belieftrees_adapters._models.readers import check_has_trees
+from belieftrees_adapters._models.training import TrainingSet, fresh_estimator, train
+from belieftrees_adapters._models.trees import CountingForest
 from belieftrees_adapters._rules import RULES
 from belieftrees_adapters._rules.base import CalibratedRule, Settings
 from belieftrees_adapters._rules.unseen import Batch, UnseenRows
+
+# If copies leave out-of-bag rows with less than this share of their trees, folds score them better.
+_LEAST_TREES = 0.75
 
 
 class Fit(NamedTuple):
@@ -32,7 +48,8 @@ class Fit(NamedTuple):
 
     estimator: Any
     fitted: FittedModel
-    unseen: UnseenRows | None
+    reference: Reference | None
+    unseen: UnseenRows | None = None
 
 
 @dataclass(frozen=True)
@@ -41,8 +58,6 @@ class Fitting:
 
     clf: Any
     settings: Settings
-    data: TrainingSet | None
-    groups: Ints | None = None
 
     def __post_init__(self) -> None:
         check_choice(self.clf.reading, READINGS, "reading")
@@ -50,16 +65,19 @@ class Fitting:
             *_, inner = layers(self.clf.estimator)
             check_has_trees(inner, f"rule={self.settings.rule!r}")
 
-    @property
-    def _calibrates(self) -> bool:
-        return issubclass(RULES[self.settings.rule], CalibratedRule)
-
-    def of_trained(self) -> Fit:
-        return self._with_familiarity(self._read(self.clf.estimator, self.data, GivenRows.CLAIMED))
+    def of_trained(self, data: TrainingSet | None) -> Fit:
+        fit = self._read(self.clf.estimator, data, GivenRows.CLAIMED)
+        if data is not None:
+            return self._without_training(fit, data, are_training_rows=True)
+        if self.settings.novelty_rate is not None:
+            raise ValueError(
+                "novelty_rate needs the training rows, to know what is ordinary; pass them, as in "
+                "from_trained(model, X, y)"
+            )
+        return fit
 
     def by_training(self, data: TrainingSet) -> Fit:
-        is_trained = is_frozen(self.clf.estimator)
-        return self._with_familiarity(self._frozen(data) if is_trained else self._trained(data))
+        return self._frozen(data) if is_frozen(self.clf.estimator) else self._trained(data)
 
     def _frozen(self, data: TrainingSet) -> Fit:
         if data.fit_params:
@@ -70,63 +88,145 @@ class Fitting:
         if not isinstance(frozen, FrozenEstimator):  # Its `fit` refuses a raw Booster.
             frozen.fit(data.X, data.y)  # Fits only the steps before a frozen model.
         fit = self._read(frozen, data, GivenRows.UNKNOWN)
-        # A row that is out of bag has the rest of its group in the bag.
-        return fit if self.groups is None else fit._replace(unseen=None)
+        return self._without_training(fit, data, are_training_rows=False)
+
+    def _without_training(self, fit: Fit, data: TrainingSet, *, are_training_rows: bool) -> Fit:
+        columns, related = self._inspect(fit, data)
+        if issubclass(RULES[self.settings.rule], CalibratedRule):
+            fit = fit._replace(unseen=self._out_of_bag(fit, related, least_trees=0))
+        fit = self._with_familiarity(fit, data, columns, related)
+        return _remembering(fit, data, columns, related) if are_training_rows else fit
 
     def _trained(self, data: TrainingSet) -> Fit:
         clf, rule = self.clf, RULES[self.settings.rule]
         if clf.classes is not None:
             raise ValueError("classes= is for a trained model; fit takes its labels from y")
-        if not issubclass(rule, CalibratedRule):
-            return self._train(data)
-        whole = None
-        if clf.cv is None and self.groups is None:
-            if may_leave_rows_out(self._fresh()) and (whole := self._train(data)).unseen:
-                return whole
-            if rule.prefers_held_out_rows:
-                fit, batch = self._without(data, held_out_split(data, clf.random_state))
-                return fit._replace(unseen=UnseenRows([batch], "held-out"))
-        splits = cross_validation_splits(data, clf.cv, self.groups, clf.random_state)
-        batches = [self._without(data, split)[1] for split in progress(splits, "cross-validating")]
-        return (whole or self._train(data))._replace(unseen=UnseenRows(batches, "cross-validated"))
+        if clf.missing is not None:
+            raise ValueError("missing= is for a trained model; give it to the XGBClassifier itself")
+        calibrates = issubclass(rule, CalibratedRule)
+        wants_folds = clf.cv is not None or data.groups is not None
+        cv = checked_cv(clf.cv, data) if calibrates and wants_folds else None
+        may_hold_out = rule.prefers_held_out_rows and not wants_folds
+        # Only a trained Pipeline shows which columns count, and so which rows belong together.
+        holds_out = may_hold_out and not may_leave_rows_out(self._fresh())
+        fit = self._holding_out(data) if holds_out else self._train(data)
+        columns, related = self._inspect(fit, data)
+        if holds_out and related.groups is not None:
+            fit = self._train(data)
+        if calibrates and fit.unseen is None:
+            if not wants_folds and (unseen := self._out_of_bag(fit, related, _LEAST_TREES)):
+                fit = fit._replace(unseen=unseen)
+            elif may_hold_out and related.groups is None:
+                fit = self._holding_out(data)
+            else:
+                fit = fit._replace(unseen=self._cross_validated(fit, data, cv, related))
+        fit = self._with_familiarity(fit, data, columns, related)
+        return _remembering(fit, data, columns, related)
+
+    def _inspect(self, fit: Fit, data: TrainingSet) -> tuple[Columns | None, Related]:
+        """Return the user's columns, if the rows have any, and the rows that belong together."""
+        try:
+            columns = Columns.of(fit.fitted.model, data.X)
+            cells = columns.read(fit.fitted.model, data.X)
+        except (TypeError, ValueError):
+            if self.settings.novelty_rate is not None:
+                raise
+            return None, Related(data.groups)
+        if data.groups is not None:
+            return columns, Related(data.groups)
+        return columns, find_related(cells, encode_classes(data.y, "y")[0])
+
+    def _out_of_bag(self, fit: Fit, related: Related, least_trees: float) -> UnseenRows | None:
+        if fit.reference is None or steps_see_labels(fit.estimator):
+            return None
+        return UnseenRows.left_out(fit.fitted, fit.reference, related.groups, least_trees)
+
+    def _holding_out(self, data: TrainingSet) -> Fit:
+        fit, batch = self._without(self._fresh(), data, held_out_split(data, self.clf.random_state))
+        return fit._replace(unseen=UnseenRows([batch], "held-out"))
+
+    def _cross_validated(
+        self, whole: Fit, data: TrainingSet, cv: Any, related: Related
+    ) -> UnseenRows | None:
+        """Unless the user asked for a calibration, data too small for folds goes without one."""
+        clf, batches = self.clf, []
+        is_asked_for = clf.rule is not None or clf.cv is not None
+        splits = cross_validation_splits(data, cv, related.groups, clf.random_state)
+        for split in progress(splits, "cross-validating"):
+            estimator = with_fitted_steps(self._fresh(), whole.estimator)
+            try:
+                batches.append(self._without(estimator, data, split)[1])
+            except ValueError:  # It took all the rows, so it misses some that this fold lacks.
+                if is_asked_for:
+                    raise
+        return UnseenRows(batches, "cross-validated") if batches or is_asked_for else None
 
     def _fresh(self) -> Any:
         return fresh_estimator(self.clf.estimator, self.clf.random_state, self.clf.n_jobs)
 
-    def _train(self, data: TrainingSet) -> Fit:
-        train(estimator := self._fresh(), data)
+    def _train(self, data: TrainingSet, estimator: Any = None) -> Fit:
+        estimator = self._fresh() if estimator is None else estimator
+        train(estimator, data)
         return self._read(estimator, data, GivenRows.TRAINED_ON)
 
-    def _without(self, data: TrainingSet, split: Split) -> tuple[Fit, Batch]:
-        fit, held = self._train(data.select(split[0])), data.select(split[1])
-        return fit, Batch.held_out(fit.fitted, fit.fitted.model.prepare(held.X), held.y)
+    def _without(self, estimator: Any, data: TrainingSet, split: Split) -> tuple[Fit, Batch]:
+        fit, held = self._train(data.select(split[0]), estimator), data.select(split[1])
+        return fit, Batch.held_out(fit.fitted, fit.fitted.model.prepare_strictly(held.X), held.y)
 
     def _read(self, estimator: Any, data: TrainingSet | None, given: GivenRows) -> Fit:
-        """Read a trained estimator, and find its out-of-bag rows if the rule learns from any."""
         X, y, weights = (None, None, None) if data is None else data[:3]
-        options = {"classes": self.clf.classes, "reading": self.clf.reading}
-        fitted, reference = read_fitted(estimator, X, y, weights, given, **options)
-        unseen = UnseenRows.left_out(fitted, reference) if self._calibrates else None
-        return Fit(estimator, fitted, unseen)
+        options = {name: getattr(self.clf, name) for name in ("classes", "reading", "missing")}
+        return Fit(estimator, *read_fitted(estimator, X, y, weights, given, **options))
 
-    def _with_familiarity(self, fit: Fit) -> Fit:
-        if (rate := self.settings.novelty_rate) is None:
+    def _with_familiarity(
+        self, fit: Fit, data: TrainingSet, columns: Columns | None, related: Related
+    ) -> Fit:
+        if (rate := self.settings.novelty_rate) is None or columns is None:
             return fit
-        if self.data is None:
-            raise ValueError(
-                "novelty_rate needs the training rows, to know what is ordinary; pass them, as in "
-                "from_trained(model, X, y)"
-            )
-        if fit.fitted.has_repeats and self.groups is None:
-            warnings.warn(
-                "many training rows are exact copies of each other, so more than novelty_rate of "
-                "the rows that are really new will be flagged; drop the repeats, mark them with "
-                "fit(X, y, groups=...), or call calibrate",
-                stacklevel=4,
-            )
-        X, y, weights, _ = self.data
-        used = np.arange(len(y)) if weights is None else np.flatnonzero(weights > 0)
-        groups = np.arange(len(y)) if self.groups is None else self.groups
-        classes, _ = encode_classes(y, "y")
-        familiarity = Familiarity.fitted(fit.fitted.model, X, classes, used, groups, rate)
+        every_row = np.arange(len(data.y))
+        used = every_row if data.weights is None else np.flatnonzero(data.weights > 0)
+        groups: Ints = every_row if related.groups is None else related.groups
+        model, classes = fit.fitted.model, encode_classes(data.y, "y")[0]
+        familiarity = Familiarity.fitted(model, data.X, columns, classes, used, groups, rate)
         return fit._replace(fitted=replace(fit.fitted, familiarity=familiarity))
+
+
+def check_is_no_fold_of_training(fit: Fit, training: Words | None) -> None:
+    """Refuse a part of a frozen model's training rows: the other part is about to be scored.
+
+    `training` holds their hashes, if they are known.
+    """
+    assert fit.reference is not None
+    model, rows, codes = fit.fitted.model, fit.reference.rows, fit.reference.codes
+    if training is not None:
+        prints = fingerprints(model, rows, codes)
+        is_fold = (
+            matched_beyond_chance(training, prints).any() and not np.isin(training, prints).all()
+        )
+    else:
+        is_fold = (
+            isinstance(model, CountingForest)
+            and forest_knows(model, rows, codes)
+            and bool(model.mismatch(rows, codes))
+        )
+    if is_fold:
+        raise ValueError(
+            "these are some of the model's training rows, and a classifier from from_trained is "
+            "not retrained, so its scores on the others would be far too high; cross-validate on "
+            "rows that the model has not seen, or use CautiousForestClassifier(untrained_model)"
+        )
+
+
+def _remembering(fit: Fit, data: TrainingSet, columns: Columns | None, related: Related) -> Fit:
+    """Keep what will recognise the training rows, and show a column that has gone blank."""
+    assert fit.reference is not None
+    copies = related.groups if related.are_copies else None
+    fitted = replace(
+        fit.fitted,
+        fingerprints=fingerprints(
+            fit.fitted.model, fit.reference.rows, fit.reference.codes, copies
+        ),
+        has_repeats=related.are_copies,
+        complete_columns=complete_columns(data.X) if columns else [],
+    )
+    return fit._replace(fitted=fitted)

@@ -22,22 +22,24 @@ class Inputs(NamedTuple):
         categories: Those of training, for each column that is known to hold categories.
         dropped: The columns that a Pipeline does not use.
         has_steps: Whether there is a Pipeline, which may take text in any other column too.
+        complete: The columns that varied in training, and had no gap.
     """
 
     categories: dict[int, list[Any]]
     dropped: set[int]
     has_steps: bool
+    complete: Sequence[int]
 
 
 def inputs_of(clf: CautiousForestClassifier) -> Inputs:
-    model = clf._fitted.model
+    model, complete = clf._fitted.model, clf._fitted.complete_columns
     if not model.transformers:
         unknown: dict[int, list[Any]] = {at: [] for at in model.categorical_columns}
-        return Inputs(unknown | model.schema.categories, set(), False)
+        return Inputs(unknown | model.schema.categories, set(), False, complete)
     positions = np.arange(getattr(clf, "n_features_in_", 0))
     first = model.transformers[0]
     if not isinstance(first, ColumnTransformer):
-        return Inputs(_categories(model.transformers, positions.tolist()), set(), True)
+        return Inputs(_categories(model.transformers, positions.tolist()), set(), True, complete)
     named = pd.Series(positions, getattr(first, "feature_names_in_", None))
     categories: dict[int, list[Any]] = {}
     dropped = set(positions.tolist())
@@ -48,7 +50,7 @@ def inputs_of(clf: CautiousForestClassifier) -> Inputs:
         if step != "drop":
             dropped -= set(own)
             categories |= _categories([step], own)
-    return Inputs(categories, dropped, True)
+    return Inputs(categories, dropped, True, complete)
 
 
 def _categories(steps: Sequence[Any], positions: list[int]) -> dict[int, list[Any]]:
@@ -63,8 +65,17 @@ def _categories(steps: Sequence[Any], positions: list[int]) -> dict[int, list[An
     return {at: own[~pd.isna(own)].tolist() for at, own in zip(positions, known, strict=True)}
 
 
-def table_and_masses(clf: CautiousForestClassifier, X: Any) -> tuple[pd.DataFrame, MassArray]:
-    """Return what `predict_table` and `predict_mass` do, for the work of one."""
-    parts = clf._over_chunks(X, lambda *on: (table_columns(*on), Rule.discounted(*on)))
-    columns, masses = zip(*parts, strict=True)
-    return as_table(list(columns), None), MassArray.concatenate(masses)
+class Scored(NamedTuple):
+    """What `predict_table` and `predict_mass` give, and the masses before any discounting."""
+
+    table: pd.DataFrame
+    masses: MassArray
+    undiscounted: MassArray | None
+
+
+def score_rows(clf: CautiousForestClassifier, X: Any) -> Scored:
+    """Route the rows once. Without a `novelty_rate`, `undiscounted` is None."""
+    parts = clf._over_chunks(X, lambda *on: (table_columns(*on), Rule.discounted(*on), on[1]))
+    columns, masses, plain = zip(*parts, strict=True)
+    undiscounted = None if clf.novelty_rate is None else MassArray.concatenate(plain)
+    return Scored(as_table(list(columns), None), MassArray.concatenate(masses), undiscounted)

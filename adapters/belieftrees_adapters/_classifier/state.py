@@ -1,7 +1,7 @@
 """A classifier as a versioned state: its parameters, the library's estimator, and plain arrays.
 
 Nothing in it names a private module. To change a key, raise `VERSION`, convert the older state in
-`from_state`, and keep a sample of it in the tests.
+`migration`, and keep a sample of it in the tests.
 """
 
 import pkgutil
@@ -10,6 +10,7 @@ from typing import Any
 
 from belieftrees._utils import check_stored
 from belieftrees._utils.old_pickles import classifier_state
+from belieftrees_adapters._classifier.migration import from_version_1
 from belieftrees_adapters._evidence.familiarity.p_values import Familiarity
 from belieftrees_adapters._evidence.fitted import FittedModel
 from belieftrees_adapters._evidence.members import KINDS
@@ -19,7 +20,7 @@ from belieftrees_adapters._models.trees import TreeModel
 from belieftrees_adapters._rules import RULES
 from belieftrees_adapters._rules.base import CalibratedRule
 
-VERSION = 1
+VERSION = 2
 
 _FITTED = {"_fitted", "_calibrated_on", "estimator_", "calibration_"}
 _DERIVED = {"classes_", "n_features_in_", "feature_names_in_"}
@@ -41,6 +42,8 @@ def as_state(attributes: dict[str, Any]) -> dict[str, Any]:
     if params["estimator"] is attributes["estimator_"]:  # A frozen model is stored only once.
         params["estimator"] = fitted.estimator
     kind = next((name for name, kind in KINDS.items() if isinstance(members, kind)), None)
+    # Familiarity holds training rows, so it is stored only while it is in use.
+    familiarity = None if params["novelty_rate"] is None else fitted.familiarity
     state = {
         "estimator": fitted.estimator,
         "classes": model.classes,
@@ -49,8 +52,9 @@ def as_state(attributes: dict[str, Any]) -> dict[str, Any]:
         "members": members if kind is None else {"kind": kind, **members.state()},
         "fingerprints": fitted.fingerprints,
         "has_repeats": fitted.has_repeats,
-        "familiarity": fitted.familiarity and asdict(fitted.familiarity),
+        "familiarity": familiarity and asdict(familiarity),
         "class_order": fitted.class_order,
+        "complete_columns": list(fitted.complete_columns),
         "calibration": calibration and asdict(calibration),
         "calibrated_on": attributes["_calibrated_on"],
     }
@@ -66,6 +70,8 @@ def from_state(state: dict[str, Any]) -> tuple[dict[str, Any], tuple[Any, ...] |
             f"this classifier was stored in version {state['version']} of its state, and this "
             f"belieftrees reads version {VERSION}; upgrade belieftrees"
         )
+    if state["version"] == 1:
+        state = from_version_1(state)
     if (stored := state["fitted"]) is None:
         return state["params"], None
     estimator = private_copy(stored["estimator"])
@@ -77,8 +83,16 @@ def from_state(state: dict[str, Any]) -> tuple[dict[str, Any], tuple[Any, ...] |
     if not isinstance(members := stored["members"], str):
         members = KINDS[members["kind"]](model, members)
     familiarity = stored["familiarity"] and Familiarity.restore(stored["familiarity"])
-    of_training = stored["fingerprints"], stored["has_repeats"], familiarity, stored["class_order"]
-    fitted = FittedModel(estimator, model, members, *of_training)
+    fitted = FittedModel(
+        estimator,
+        model,
+        members,
+        fingerprints=stored["fingerprints"],
+        has_repeats=stored["has_repeats"],
+        familiarity=familiarity,
+        class_order=stored["class_order"],
+        complete_columns=stored["complete_columns"],
+    )
     calibration, made_for = stored["calibration"], stored["calibrated_on"]
     if calibration and issubclass(rule := RULES[made_for["rule"]], CalibratedRule):
         calibration = rule.restore(calibration, len(model.classes))

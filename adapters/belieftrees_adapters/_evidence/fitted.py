@@ -1,5 +1,6 @@
 """A trained model together with the evidence that its members give."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -10,17 +11,16 @@ from numpy.typing import NDArray
 
 from belieftrees import Frame, MassArray
 from belieftrees._storage import view
-from belieftrees._utils import Bools, Floats, Ints, Words
+from belieftrees._utils import Bools, Floats, Ints, Words, take
 from belieftrees_adapters._evidence.cells import CheckpointMembers
 from belieftrees_adapters._evidence.familiarity.p_values import Familiarity
-from belieftrees_adapters._evidence.fingerprints import (
-    REPEATED_SHARE,
-    fingerprints,
-    has_repeats,
-    share_rows,
-)
 from belieftrees_adapters._evidence.members import Members, gather_members
 from belieftrees_adapters._evidence.reference import Reference
+from belieftrees_adapters._evidence.seen_rows import (
+    fingerprints,
+    forest_knows,
+    matched_beyond_chance,
+)
 from belieftrees_adapters._models import private_copy, read_model
 from belieftrees_adapters._models.base import Model, Rows
 from belieftrees_adapters._models.labels import (
@@ -29,8 +29,12 @@ from belieftrees_adapters._models.labels import (
     infer_classes,
     name_classes,
 )
-from belieftrees_adapters._models.training import trains_on_given_rows
+from belieftrees_adapters._models.misfit import check_fits_its_rows
+from belieftrees_adapters._models.pipelines import trains_on_given_rows
 from belieftrees_adapters._models.trees import CountingForest, MissingCountsError
+
+# Where more held-out rows are copies, the rest may well be near copies.
+_MOST_COPIES_DROPPED = 0.5
 
 
 class GivenRows(Enum):
@@ -50,18 +54,20 @@ class FittedModel:
         model: Our reading of it.
         members_or_reason: The evidence, or why there is none.
         fingerprints: The hashes of the training rows, if they were given.
-        has_repeats: Whether many of those are copies of each other.
+        has_repeats: Whether many of those are copies, or near copies, of each other.
         familiarity: With `novelty_rate`, what tells unfamiliar rows. It keeps some training rows.
-        class_order: The categories of the labels, if they came as an ordered categorical.
+        class_order: The labels in order, if an ordered categorical or `classes=` gave one.
+        complete_columns: The positions of the user's columns that varied, and had no gap.
     """
 
     estimator: Any
     model: Model
     members_or_reason: Members | str
-    fingerprints: Words | None
-    has_repeats: bool
+    fingerprints: Words | None = None
+    has_repeats: bool = False
     familiarity: Familiarity | None = None
     class_order: list[Any] | None = None
+    complete_columns: Sequence[int] = ()
 
     @cached_property
     def frame(self) -> Frame:
@@ -111,20 +117,28 @@ class FittedModel:
         first = self.model.transformers[0]
         return getattr(first, "n_features_in_", None), getattr(first, "feature_names_in_", None)
 
-    def has_copies_of(self, rows: Rows, codes: Ints) -> bool:
-        """Say whether the training rows come in copies, and some of these rows are among them."""
-        if not self.has_repeats or self.fingerprints is None:
-            return False
-        found = np.isin(fingerprints(self.model, rows, codes), self.fingerprints)
-        return bool(found.mean() > REPEATED_SHARE)
+    def new_rows(self, rows: Rows, codes: Ints) -> Ints | None:
+        """Return the positions of the rows that the model has not seen, or None if it saw many.
 
-    def has_seen(self, rows: Rows, codes: Ints) -> bool:
-        """Recognise training rows: any real share of them, if they were given to us."""
+        Where training rows came in copies, honest held-out rows include some copies of them too.
+        """
+        is_seen = np.zeros(len(codes), np.bool_)
         if self.fingerprints is not None:
-            return share_rows(self.fingerprints, fingerprints(self.model, rows, codes))
-        if not (isinstance(self.model, CountingForest) and self.model.is_bagged):
-            return False
-        return bool(codes.min() >= 0) and self.model.mismatch(rows, codes) is None
+            prints = fingerprints(self.model, rows, codes)
+            is_seen = matched_beyond_chance(self.fingerprints, prints)
+            if is_seen.mean() > (_MOST_COPIES_DROPPED if self.has_repeats else 0):
+                return None
+        new = np.flatnonzero(~is_seen)
+        # Near copies have hashes of their own.
+        if isinstance(self.model, CountingForest) and (
+            self.fingerprints is None or self.has_repeats
+        ):
+            is_whole = self.model.is_bagged and codes.min() >= 0
+            if (is_whole and self.model.mismatch(rows, codes) is None) or forest_knows(
+                self.model, take(rows, new), codes[new]
+            ):
+                return None
+        return new
 
 
 def read_fitted(
@@ -136,15 +150,16 @@ def read_fitted(
     *,
     classes: Any,
     reading: str,
+    missing: float | None = None,
 ) -> tuple[FittedModel, Reference | None]:
     """Read a copy of a trained estimator, with rows and their checked labels if there are any."""
     estimator = private_copy(estimator)
-    model, inputs = read_model(estimator, X)
+    model, inputs = read_model(estimator, X, missing=missing)
     if classes is not None:
         name_classes(model, classes)
     elif y is not None:
         infer_classes(model, np.unique(y))
-    reference, prints, repeats = None, None, False
+    reference = None
     if y is not None:
         rows = model.validate(inputs)
         labels = y if classes is None else in_named_classes(y, model.classes)
@@ -152,10 +167,10 @@ def read_fitted(
         used = np.ones(len(codes), np.bool_) if weights is None else weights > 0
         forest = _bagged_by(model, rows, codes, given) if trains_on_given_rows(estimator) else None
         reference = Reference(rows, codes, used, forest)
-        if given is not GivenRows.UNKNOWN:
-            prints, repeats = fingerprints(model, rows, codes), has_repeats(rows, codes)
     members = gather_members(model, reference, reading)
-    return FittedModel(estimator, model, members, prints, repeats), reference
+    if reference is not None and given is GivenRows.CLAIMED:
+        check_fits_its_rows(model, reference.rows, reference.codes)
+    return FittedModel(estimator, model, members), reference
 
 
 def _bagged_by(model: Model, rows: Rows, codes: Ints, given: GivenRows) -> CountingForest | None:

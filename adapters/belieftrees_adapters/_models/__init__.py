@@ -9,7 +9,9 @@ from belieftrees_adapters._models.readers import check_has_trees, reader_for
 from belieftrees_adapters._models.trees import TreeModel
 
 
-def read_model(estimator: Any, X: Any = None, schema: Schema | None = None) -> tuple[Model, Any]:
+def read_model(
+    estimator: Any, X: Any = None, schema: Schema | None = None, missing: float | None = None
+) -> tuple[Model, Any]:
     """Read a trained classifier, looking through Pipelines, searches and `FrozenEstimator`.
 
     The reading is checked against the library, on the rows `X` too if there are any. Those are
@@ -19,7 +21,12 @@ def read_model(estimator: Any, X: Any = None, schema: Schema | None = None) -> t
     model = reader_for(inner)(inner)
     model.transformers = transformers
     inputs = None if X is None else model.inputs(X)
-    model.schema = schema or Schema.of(inputs)
+    model.schema = schema or Schema.of(inputs, missing)
+    if missing is not None and not model.takes_missing_mark:
+        raise ValueError(
+            f"missing= is for XGBoost's models, and this is a {type(inner).__name__}; "
+            "give its rows as they were in training"
+        )
     if model.is_reimplemented:
         check_reading(model, inputs)
     return model, inputs

@@ -22,18 +22,20 @@ class Schema:
     Attributes:
         names: The columns of a data frame.
         categories: The categories of its categorical columns, by position.
+        missing: The number that stands for a missing value, if the user named one.
     """
 
     names: list[Any] | None = None
     categories: dict[int, list[Any]] = field(default_factory=dict)
+    missing: float | None = None
 
     @classmethod
-    def of(cls, inputs: Any) -> "Schema":
+    def of(cls, inputs: Any, missing: float | None) -> "Schema":
         if not is_data_frame(inputs):
-            return cls()
+            return cls(missing=missing)
         kinds = enumerate(inputs.dtypes)
         categories = {at: list(kind.categories) for at, kind in kinds if kind.name == "category"}
-        return cls(list(inputs.columns), categories)
+        return cls(list(inputs.columns), categories, missing)
 
 
 class Model(ABC):
@@ -54,6 +56,7 @@ class Model(ABC):
         knows_labels: False if the library only ever saw the codes 0, 1, 2, ...
         labels_are_guessed: Whether `classes` names codes, in an order that may be wrong.
         flattens_probabilities: Whether they stay close to uniform, however sure the model is.
+        takes_missing_mark: Whether a number may stand for a missing value, as `schema` says.
         is_reimplemented: False if every answer is the library's own, and so needs no check.
     """
 
@@ -69,6 +72,7 @@ class Model(ABC):
     knows_labels: bool = True
     labels_are_guessed: bool = False
     flattens_probabilities: bool = False
+    takes_missing_mark: bool = False
     is_reimplemented: bool = True
 
     @staticmethod

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.utils.validation import column_or_1d
 
 from belieftrees import Frame
-from belieftrees._utils import Ints, as_pandas, first_true, list_labels, take, warn_if_reordered
+from belieftrees._utils import Ints, as_pandas, check_same_order, first_true, list_labels, take
 from belieftrees_adapters._models.base import Model, Rows
 
 _ROWS_CHECKED = 5000
@@ -85,7 +85,7 @@ def checked_labels(X: Any, y: Any) -> NDArray[Any]:
     import pandas as pd
 
     y = as_pandas(y)
-    warn_if_reordered(X, y)
+    check_same_order(X, y)
     if getattr(y, "ndim", 1) == 2 and y.shape[1] > 1:
         raise ValueError(
             f"y should be a 1d array, not of shape {y.shape}; multi-output is not supported"

@@ -1,4 +1,4 @@
-"""Train a fresh copy of the user's estimator, and say what kind of training that is."""
+"""Train a fresh copy of the user's estimator."""
 
 import copy
 from collections.abc import Callable
@@ -12,15 +12,15 @@ from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import UnsetMetadataPassedError
-from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import _safe_indexing, indexable
 
-from belieftrees._utils import Floats, Ints, as_pandas, is_search, layers, take, unwrap
+from belieftrees._utils import Floats, Ints, as_pandas, layers, take, unwrap
 from belieftrees_adapters._models.labels import encode_labels
-from belieftrees_adapters._models.readers import is_from, reader_for
-from belieftrees_adapters._models.readers.any_classifier import AnyClassifier
+from belieftrees_adapters._models.readers import is_from
+
+# What XGBoost, LightGBM and CatBoost call a starting score for each training row.
+_OFFSETS = "base_margin", "init_score", "baseline"
 
 
 def fresh_estimator(estimator: Any, random_state: Any, n_jobs: int | None) -> Any:
@@ -44,6 +44,7 @@ class TrainingSet(NamedTuple):
     y: NDArray[Any]
     weights: Floats | None
     fit_params: dict[str, Any]
+    groups: Ints | None = None
 
     def select(self, rows: Ints) -> "TrainingSet":
         """As in scikit-learn's searches, an argument with an entry for each row is cut too."""
@@ -53,7 +54,8 @@ class TrainingSet(NamedTuple):
             return _rows_of(values, rows) if shape[:1] == self.y.shape else values
 
         fit_params = {name: cut(value) for name, value in self.fit_params.items()}
-        return TrainingSet(_rows_of(self.X, rows), self.y[rows], cut(self.weights), fit_params)
+        X = _rows_of(self.X, rows)
+        return TrainingSet(X, self.y[rows], cut(self.weights), fit_params, cut(self.groups))
 
 
 def _rows_of(X: Any, rows: Ints) -> Any:
@@ -61,8 +63,16 @@ def _rows_of(X: Any, rows: Ints) -> Any:
 
 
 def train(estimator: Any, data: TrainingSet) -> None:
-    X, y, weights, fit_params = data
+    X, y, weights, fit_params, groups = data
+    for name, value in fit_params.items():
+        if name.split("__")[-1] in _OFFSETS and value is not None:
+            raise ValueError(
+                f"{name} is not part of the model, and predictions cannot be given it, so they "
+                "would be wrong; make it a column of X"
+            )
     *wrappers, inner = layers(estimator)
+    if groups is not None:
+        fit_params = fit_params | dict.fromkeys(_arguments_for_groups(estimator), groups)
     pipelines = [wrapper for wrapper in wrappers if isinstance(wrapper, Pipeline)]
     if not pipelines:  # Their steps may need the user's kind of table.
         X = as_pandas(X)
@@ -90,6 +100,20 @@ def train(estimator: Any, data: TrainingSet) -> None:
             )
 
 
+def _arguments_for_groups(estimator: Any) -> list[str]:
+    """Name the argument of `fit` that reaches each splitter which takes groups, as a search's."""
+    names, prefix = [], ""
+    for layer in layers(estimator):
+        splitter = vars(layer).get("cv")
+        if hasattr(splitter, "get_metadata_routing") and (
+            splitter.get_metadata_routing().consumes("split", ["groups"])
+        ):
+            names.append("groups" if get_config()["enable_metadata_routing"] else f"{prefix}groups")
+        if isinstance(layer, Pipeline):
+            prefix += f"{layer.steps[-1][0]}__"
+    return names
+
+
 def _train_with_weights(fit: Callable[..., Any], argument: str, weights: Any) -> None:
     """Follow the user's metadata routing where it is complete, or else weight the trees alone."""
     if get_config()["enable_metadata_routing"]:
@@ -98,25 +122,3 @@ def _train_with_weights(fit: Callable[..., Any], argument: str, weights: Any) ->
             return
     with config_context(enable_metadata_routing=False):
         fit(**{argument: weights})
-
-
-def is_frozen(estimator: Any) -> bool:
-    return any(isinstance(layer, FrozenEstimator) for layer in layers(estimator))
-
-
-def may_leave_rows_out(estimator: Any) -> bool:
-    """Say whether training on all rows is worth a try. Only the fitted model can tell for sure."""
-    *wrappers, inner = layers(estimator)
-    is_forest = hasattr(inner, "bootstrap") and reader_for(inner) is not AnyClassifier
-    is_open = is_forest and (inner.bootstrap or any(map(is_search, wrappers)))
-    return bool(is_open) and trains_on_given_rows(estimator)
-
-
-def trains_on_given_rows(estimator: Any) -> bool:
-    """Say whether the trees saw the rows as prediction would show them, one for one.
-
-    They did not if a step resamples, or encodes each training row from the labels of the others.
-    """
-    pipelines = [layer for layer in layers(estimator) if isinstance(layer, Pipeline)]
-    parts = [part for pipeline in pipelines[:1] for part in pipeline.get_params().values()]
-    return not any(isinstance(p, TargetEncoder) or hasattr(p, "fit_resample") for p in parts)

@@ -145,6 +145,19 @@ class CountingForest(TreeModel):
         """Return the training rows of each class in each leaf, or raise `MissingCountsError`."""
 
     @abstractmethod
+    def present_classes(self) -> "csr_array[np.bool_]":
+        """Mark the classes that have a training row in each leaf, shaped as `Counts`."""
+
+    @abstractmethod
+    def leaf_sizes(self) -> Ints:
+        """Return the fewest distinct training rows that each node holds as a leaf."""
+
+    @property
+    @abstractmethod
+    def n_training_rows(self) -> int | None:
+        """The rows that the trees drew from, or None if their draws or their classes are hidden."""
+
+    @abstractmethod
     def draws(self, n_rows: int) -> NDArray[Any]:
         """Return how many times each tree drew each training row, shaped (trees, rows)."""
 

@@ -1,9 +1,9 @@
-"""`rule="auto"`: learn from unseen rows how far to trust the ensemble.
+"""`rule="auto"`: learn from unseen rows how far to trust the model.
 
-Averaging treats the trees as one source, so a forest is underconfident. `pool` sharpens it into
-probabilities, and `caution` then hands part of the leaves' ignorance back to the frame if the
-utility in use gains by that. A model that was trained to give probabilities has those pooled, and
-is left alone unless that helps.
+Averaging treats the trees as one source, so a forest is underconfident, and a boosted model is
+often overconfident. `pool` turns either into probabilities of the labels as they are recorded,
+wrong ones included, since those are what costs are paid on. Only the choice of a set leaves the
+wrong labels out, so that they do not inflate it.
 """
 
 from dataclasses import dataclass, field, replace
@@ -12,33 +12,32 @@ from typing import Any
 
 import numpy as np
 
-from belieftrees import MassArray
+from belieftrees import MassArray, SetArray
 from belieftrees._storage import view
 from belieftrees._storage.columns import as_dense
 from belieftrees._utils import Floats, Ints, Label, check_stored, chunks
-from belieftrees.utility import discounts_up_to
-from belieftrees_adapters._evidence.fitted import FittedModel
 from belieftrees_adapters._models.base import Rows
 from belieftrees_adapters._rules.base import BestSetRule, CalibratedRule
 from belieftrees_adapters._rules.pool import Pool, fit_pool
-from belieftrees_adapters._rules.pool_kernels import fill_shares
-from belieftrees_adapters._rules.unseen import Origin, UnseenRows
+from belieftrees_adapters._rules.pool_kernels import fill_shares, fill_true_classes
+from belieftrees_adapters._rules.unseen import Batch, Origin, UnseenRows
 
 # From one vote per tree (0) to a vote in proportion to the rows in its leaf (16).
 STRENGTHS = (0.0, 2.0, 16.0)
-_IGNORANCE_READING = 1
 
-# Between them, their powers decide how far a very small probability is believed.
+# Members are also read by the pignistic probability at this one of the strengths. Among rows that
+# no tree gives to a rare class, it tells those in small leaves, which are at more risk.
+_IGNORANCE_READING = 1
+_PIGNISTIC_FLOOR = 1e-4
+
+# For a model's own probabilities. Their powers decide how far a very small one is believed.
 _FLOORS = (1e-2, 1e-4, 1e-6)
 
-_CHECKING_FOLDS = 3
+# Such a model may be right already. Pooled, it must make the labels 20 times as likely.
+_CHECKING_FOLDS, _CLEAR_GAIN = 3, np.log(20)
 
-# If pooling brings the Brier score below this share, the model may have learned wrong labels, and
-# their noise is left out. A model that is about right keeps it, or its log loss would rise.
-_CLEARLY_LOWER = 0.9
-
-_CAUTIONS = (0.1, 0.25, 0.5, 1.0)
-_STANDARD_ERRORS = 2
+# Fewer rows would teach the pool their own accidents: a row's class is scarcer once it is left out.
+_FEWEST_ROWS = 30
 
 # More rows than this change the few parameters little, and only cost time.
 _MOST_ROWS = 20_000
@@ -55,73 +54,104 @@ class AutoCalibration:
     Attributes:
         source: `"out-of-bag"`, `"held-out"` or `"cross-validated"`.
         n_rows: The number of rows that it learned from.
-        powers: For each s, the power to which the averaged singleton masses are raised; or for a
-            model that is read by its probabilities, the power for each floor that is added to
-            them. It is empty if the model was left alone.
-        sharpening: The sum of the powers. Above 1, the ensemble was underconfident.
+        powers: For each s, the power to which the averaged singleton masses are raised, and under
+            `"pignistic"` that of the pignistic probabilities; or for a model that is read by its
+            probabilities, the power for each floor that is added to them. It is empty if the
+            model's own probabilities stand: they were right already, or the rows too few.
+        sharpening: The sum of the powers. Above 1, the model was underconfident.
         label_noise: The estimated share of labels that are as good as random.
-        caution: The share of the leaves' ignorance (at s = 2) that stays on the frame.
+        caution: The share of the leaves' ignorance (at s = 2) that stays on the frame. It is 0,
+            except in some classifiers that were stored in version 1 of their state.
         class_offsets: What is added to each class's logarithm.
     """
 
     source: Origin
     n_rows: int
-    powers: dict[float, float]
-    sharpening: float
-    label_noise: float
-    caution: float
-    class_offsets: dict[Label, float] = field(repr=False)
-    _pool: Pool | None = field(repr=False)
+    powers: dict[float | str, float] = field(default_factory=dict)
+    sharpening: float = 1.0
+    label_noise: float = 0.0
+    caution: float = 0.0
+    class_offsets: dict[Label, float] = field(default_factory=dict, repr=False)
+    _pool: Pool | None = field(default=None, repr=False)
+    _reads_members: bool = field(default=False, repr=False)
+    _noise_left_out_of_sets: float = field(default=0.0, repr=False)
 
 
 class Auto(BestSetRule, CalibratedRule):
-    depends_on = "utility", "pessimism", "max_size", "ordered"
+    depends_on = ()
 
     def masses(self, rows: Rows) -> MassArray:
-        if (pool := self.calibration._pool) is None:
+        calibration, frame = self.calibration, self.fitted.frame
+        if calibration._pool is None:
             return self.fitted.probabilities(rows)
-        if pool.floors is None:
-            columns = _columns(self.fitted.averaged(rows, STRENGTHS))
+        if calibration._reads_members:
+            readings = _columns(self.fitted.averaged(rows, STRENGTHS))
         else:
-            columns = _columns([self.fitted.probabilities(rows)]) * len(_FLOORS)
-        hedged = np.empty(columns[0].shape)
-        for part in chunks(len(hedged), _CELLS_POOLED // len(self.fitted.frame)):
-            readings = np.stack([own[part] for own in columns], axis=2)
-            pooled = pool.probabilities(_shares(readings))
-            hedged[part] = _hedged(pooled, readings, self.calibration.caution)
-        return view.from_singletons(hedged, self.fitted.frame)
+            readings = _columns([self.fitted.probabilities(rows)])
+        masses = np.zeros(readings[0].shape)
+        for part in chunks(len(masses), _CELLS_POOLED // len(frame)):
+            masses[part, :-1] = calibration._pool.probabilities(
+                _shares([r[part] for r in readings])
+            )
+        if calibration.caution:
+            masses[:, -1] = calibration.caution * np.minimum(readings[_IGNORANCE_READING][:, -1], 1)
+            masses[:, :-1] *= 1 - masses[:, -1:]
+        return view.from_singletons(masses, frame)
+
+    def decide(self, masses: MassArray) -> SetArray:
+        return super().decide(self._of_true_classes(masses))
+
+    def ranking(self, masses: MassArray) -> dict[frozenset[Label], float | None]:
+        return super().ranking(self._of_true_classes(masses))
+
+    def _of_true_classes(self, masses: MassArray) -> MassArray:
+        """Take the random labels out of the singletons, and leave the mass on the frame."""
+        if not (noise := self.calibration._noise_left_out_of_sets):
+            return masses
+        values = np.empty((len(masses), len(masses.frame) + 1))
+        fill_true_classes(masses.singletons(), noise, values)
+        return view.from_singletons(values, masses.frame)
 
     def calibrate(self, unseen: UnseenRows) -> AutoCalibration:
-        frame, known = self.fitted.frame, np.flatnonzero(unseen.codes >= 0)
-        if len(known) <= 1:
-            raise ValueError(
-                f"rule='auto' needs more than one sample to learn from, and has {len(known)} "
-                f"{unseen.source} rows; use a rule such as 'cdm_ave'"
-            )
+        frame, codes = self.fitted.frame, unseen.codes
+        is_usable = codes >= 0
+        if unseen.source == "out-of-bag":  # No tree that lacks a class's only row knows the class.
+            is_usable &= np.bincount(codes)[codes] > 1
         most = min(_MOST_ROWS, _MOST_CELLS // len(frame))
-        unseen = unseen.select(np.sort(np.random.default_rng(0).permutation(known)[:most]))
-        unseen.warn_of_absent_classes("keeps its uncorrected probability")
-        unseen.warn_of_copies()
-        codes, offsets = unseen.codes, dict.fromkeys(frame, 0.0)
-        if self.fitted.is_best_read_by_members:
-            readings = unseen.by_chunk(lambda part: _readings(part.averaged(*STRENGTHS)))
-            pool, keys = fit_pool(_shares(readings), codes), STRENGTHS
-            caution = _best_caution(self, pool, readings, codes)
+        chosen = np.random.default_rng(0).permutation(np.flatnonzero(is_usable))[:most]
+        offsets = dict.fromkeys(frame, 0.0)
+        left_alone = AutoCalibration(unseen.source, len(chosen), class_offsets=offsets)
+        if len(chosen) < _FEWEST_ROWS or len(np.unique(codes[chosen])) < 2:
+            return left_alone
+        unseen = unseen.select(np.sort(chosen))
+        if unseen.source != "out-of-bag":
+            unseen.warn_of_absent_classes("keeps its uncorrected probability")
+        reads_members = self.fitted.is_best_read_by_members
+
+        def shares_of(part: Batch) -> Floats:
+            if reads_members:
+                return _shares(_columns(part.averaged(*STRENGTHS)))
+            return _shares(_columns([part.fitted.probabilities(part.rows)]))
+
+        shares, codes = unseen.by_chunk(shares_of), unseen.codes
+        if reads_members:
+            pool = fit_pool(shares, codes, member_floors(len(frame)))
+        elif _pooling_helps(shares, codes):
+            pool = _pool_of_probabilities(shares, codes)
         else:
-            shares = _shares(unseen.by_chunk(lambda part: _own_readings(part.fitted, part.rows)))
-            if (helpful := _pool_that_helps(shares, codes)) is None:
-                return AutoCalibration(unseen.source, len(codes), {}, 1.0, 0.0, 0.0, offsets, None)
-            pool, keys, caution = helpful, _FLOORS, 0.0
+            return left_alone
+        keys: tuple[float | str, ...] = (*STRENGTHS, "pignistic") if reads_members else _FLOORS
         offsets |= zip(compress(frame, pool.corrected), pool.offsets.tolist(), strict=True)
         return AutoCalibration(
             source=unseen.source,
-            n_rows=len(codes),
+            n_rows=len(chosen),
             powers=dict(zip(keys, pool.powers.tolist(), strict=True)),
             sharpening=float(pool.powers.sum()),
             label_noise=pool.noise,
-            caution=caution,
             class_offsets=offsets,
             _pool=pool,
+            _reads_members=reads_members,
+            _noise_left_out_of_sets=pool.noise,
         )
 
     @staticmethod
@@ -132,74 +162,54 @@ class Auto(BestSetRule, CalibratedRule):
                 if pool.confusion_terms is None
                 else pool.confusion_terms
             )
+            n_readings = len(STRENGTHS) + 1 if fields["_reads_members"] else len(_FLOORS)
             check_stored(
                 "the calibration's terms",
                 pool.corrected.shape == (n_classes,) and terms.shape == (pool.corrected.sum(),) * 2,
-                pool.offsets.shape == terms.shape[:1] and pool.powers.shape == (len(STRENGTHS),),
+                pool.offsets.shape == terms.shape[:1] and pool.powers.shape == (n_readings,),
                 all(np.isfinite(part).all() for part in (pool.powers, pool.offsets, terms)),
-                0 <= fields["caution"] <= 1 and 0 <= pool.noise <= 1,
-                pool.floors is None or np.array_equal(pool.floors > 0, [True] * len(_FLOORS)),
+                0 <= fields["caution"] <= fields["_reads_members"],
+                0 <= fields["_noise_left_out_of_sets"] <= pool.noise < 1,
+                np.array_equal(pool.floors > 0, [True] * n_readings),
             )
         return replace(AutoCalibration(**fields), _pool=pool)
 
 
-def _readings(masses: list[MassArray]) -> Floats:
-    """Return the averaged masses, shaped (rows, classes and then the frame, strengths)."""
-    return np.stack(_columns(masses), axis=2)
+def _pool_of_probabilities(shares: Floats, codes: Ints) -> Pool:
+    """A negative power could reverse the order of the model's smallest probabilities."""
+    return fit_pool(shares, codes, np.array(_FLOORS), least_power=0)
+
+
+def _pooling_helps(shares: Floats, codes: Ints) -> bool:
+    """Say whether the pool lowers a model's log loss on rows that the pool has not seen."""
+    likelihoods = np.empty((2, len(codes)))
+    likelihoods[0] = shares[np.arange(len(codes)), codes, 0]
+    folds = np.argsort(np.argsort(codes, kind="stable")) % _CHECKING_FOLDS
+    for is_judged in (folds == fold for fold in range(_CHECKING_FOLDS)):
+        pool = _pool_of_probabilities(shares[~is_judged], codes[~is_judged])
+        pooled = pool.probabilities(shares[is_judged])
+        likelihoods[1, is_judged] = pooled[np.arange(len(pooled)), codes[is_judged]]
+    own, pooled = np.log(np.maximum(likelihoods, 1e-15)).sum(axis=1)
+    return bool(pooled > own + _CLEAR_GAIN)
+
+
+def member_floors(n_classes: int) -> Floats:
+    """A share's floor is one tree in a hundred, or less where many classes would share it."""
+    return np.array([min(0.01, 0.5 / n_classes)] * len(STRENGTHS) + [_PIGNISTIC_FLOOR])
 
 
 def _columns(masses: list[MassArray]) -> list[Floats]:
+    """Return the masses, each shaped (rows, classes and then the frame)."""
     if len(masses[0].frame) == 1:
         return [np.tile([1.0, 0.0], (len(array), 1)) for array in masses]
     return [as_dense(view.matrix(array)) for array in masses]
 
 
-def _own_readings(fitted: FittedModel, rows: Rows) -> Floats:
-    return _readings([fitted.probabilities(rows)] * len(_FLOORS))
-
-
-def _pool_that_helps(shares: Floats, codes: Ints) -> Pool | None:
-    """Pool the model's own probabilities, if that gains on rows that the pool has not seen."""
-    own, pooled, floors = shares[:, :, 0], np.empty(shares.shape[:2]), np.array(_FLOORS)
-    folds = np.argsort(np.argsort(codes, kind="stable")) % _CHECKING_FOLDS
-    for is_judged in (folds == fold for fold in np.unique(folds)):
-        pool = fit_pool(shares[~is_judged], codes[~is_judged], floors)
-        pooled[is_judged] = replace(pool, keeps_noise=True).probabilities(shares[is_judged])
-    truth = codes[:, None] == np.arange(own.shape[1])
-    gains = np.log(np.maximum(pooled[truth], 1e-15) / np.maximum(own[truth], 1e-15))
-    is_far_off = ((pooled - truth) ** 2).sum() < _CLEARLY_LOWER * ((own - truth) ** 2).sum()
-    if not is_far_off and gains.mean() <= _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)):
-        return None
-    return replace(fit_pool(shares, codes, floors), keeps_noise=not is_far_off)
-
-
-def _shares(readings: Floats) -> Floats:
-    shares = np.empty(readings[:, :-1].shape)
-    fill_shares(np.ascontiguousarray(readings), shares)
+def _shares(readings: list[Floats]) -> Floats:
+    """Take the members' masses at each strength, or else the model's own probabilities."""
+    if len(readings) == 1:
+        return np.repeat(readings[0][:, :-1, None], len(_FLOORS), axis=2)
+    n_rows, n_columns = readings[0].shape
+    shares = np.empty((n_rows, n_columns - 1, len(readings) + 1))
+    fill_shares(np.stack(readings, axis=2), _IGNORANCE_READING, shares)
     return shares
-
-
-def _hedged(probabilities: Floats, readings: Floats, caution: float) -> Floats:
-    ignorance = caution * np.minimum(readings[:, -1:, _IGNORANCE_READING], 1)
-    return np.hstack([probabilities * (1 - ignorance), ignorance])
-
-
-def _best_caution(rule: Auto, pool: Pool, readings: Floats, codes: Ints) -> float:
-    """Keep some ignorance only if the utility rises by clearly more than chance would give."""
-    probabilities = pool.probabilities(_shares(readings))
-    n_rows, n_classes = probabilities.shape
-
-    def rewards(caution: float) -> Floats:
-        masses = view.from_singletons(_hedged(probabilities, readings, caution), rule.fitted.frame)
-        members = rule.chosen(masses)
-        sizes = members.sum(axis=1)
-        # A random label lies in a set of k classes k / K of the time: that is no merit.
-        earned = members[np.arange(n_rows), codes] - pool.noise * sizes / n_classes
-        worth: Floats = discounts_up_to(rule.settings.utility, sizes.max())[sizes] * earned
-        return worth
-
-    plain, sure_gains = rewards(0), {0.0: 0.0}
-    for caution in _CAUTIONS:
-        gains = rewards(caution) - plain
-        sure_gains[caution] = gains.mean() - _STANDARD_ERRORS * gains.std() / np.sqrt(n_rows)
-    return max(sure_gains, key=sure_gains.__getitem__)

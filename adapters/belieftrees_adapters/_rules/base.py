@@ -27,6 +27,8 @@ from belieftrees_adapters._evidence.leaf_masses import checked_s
 from belieftrees_adapters._models.base import Rows
 from belieftrees_adapters._rules.unseen import UnseenRows
 
+_DEFAULT_S = 0.5
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -43,11 +45,11 @@ class Settings:
     novelty_rate: float | None
 
     @classmethod
-    def of(cls, clf: Any) -> "Settings":
+    def of(cls, clf: Any, rule: str) -> "Settings":
         rate = clf.novelty_rate
         return cls(
-            rule=clf.rule,
-            s=checked_s(clf.s),
+            rule=rule,
+            s=_DEFAULT_S if clf.s is None else checked_s(clf.s),
             utility=as_utility(clf.utility),
             pessimism=float(as_proportion(clf.pessimism, "pessimism")),
             max_size=None if clf.max_size is None else as_count(clf.max_size, "max_size"),
@@ -90,11 +92,14 @@ class Rule(ABC):
     Attributes:
         needs_members: False if the model's probabilities can stand in for its members.
         decides_on_discounted: False if discounting an unfamiliar row could shrink its set.
+        prefers_held_out_rows: Whether, with no out-of-bag rows, it holds rows out from training
+            to calibrate on, and does not cross-validate.
         calibration: What `CalibratedRule.calibrate` returned, or None.
     """
 
     needs_members: ClassVar[bool] = True
     decides_on_discounted: ClassVar[bool] = True
+    prefers_held_out_rows: ClassVar[bool] = False
 
     settings: Settings
     fitted: FittedModel
@@ -117,6 +122,11 @@ class Rule(ABC):
         frame, ordered = self.fitted.frame, self.settings.ordered
         order = self.fitted.class_order if ordered is True else ordered
         if not order:
+            if ordered and len(frame) > 2 and all(isinstance(label, str) for label in frame):
+                raise ValueError(
+                    f"ordered=True cannot tell the order of the text labels {list_labels(frame)}; "
+                    "give ordered= the labels from the lowest to the highest"
+                )
             return frame
         if missing := [label for label in frame if label not in order]:
             raise ValueError(f"ordered= must list every class, and lacks {list_labels(missing)}")
@@ -175,12 +185,9 @@ class CalibratedRule(Rule):
 
     Attributes:
         depends_on: The parameters that cannot change without a new calibration.
-        prefers_held_out_rows: Whether, with no out-of-bag rows, it holds rows out from training
-            and does not cross-validate.
     """
 
     needs_members = False
-    prefers_held_out_rows: ClassVar[bool] = False
     depends_on: ClassVar[tuple[str, ...]]
 
     @abstractmethod

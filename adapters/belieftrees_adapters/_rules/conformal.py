@@ -1,8 +1,9 @@
 """Conformal sets: the classes whose pignistic probability clears a calibrated bar.
 
-A class scores 1 - BetP, except that the most probable class scores 0. So no set is empty, and
-since calibration uses the same score, the sets are no larger than the rate requires. Ordered
-classes first share their probability with those between them and the most probable.
+A class scores 1 - BetP, except that the most probable class scores -BetP, below any other. A set
+that would be empty gets the most probable class. Under one bar that class is then always in, and
+since calibration knows it, the sets are no larger than the rate requires. Ordered classes first
+share their probability with those between them and the most probable.
 """
 
 import math
@@ -39,8 +40,8 @@ class ConformalCalibration:
         guarantee: `"finite-sample"` on held-out rows: if they and a new row are exchangeable,
             its set holds its class with at least the stated probability. `"approximate"` out
             of bag or by cross-validation, where each row was scored by a part of the trees or by
-            another model. `"none"` if many of the rows are copies of rows that the trees were
-            grown on.
+            another model. `"none"` only in a classifier that was stored in version 1 of its
+            state, and calibrated on copies of its training rows.
     """
 
     source: Origin
@@ -56,7 +57,11 @@ class Conformal(CalibratedRule):
     decides_on_discounted = False
 
     def decide(self, masses: MassArray) -> SetArray:
-        return view.adopt_sets(self._scores(masses) <= self._bars + TIE_TOLERANCE, masses.frame)
+        scores = self._scores(masses)
+        members = scores <= self._bars + TIE_TOLERANCE
+        empty = np.flatnonzero(~members.any(axis=1))
+        members[empty, scores[empty].argmin(axis=1)] = True
+        return view.adopt_sets(members, masses.frame)
 
     def calibrate(self, unseen: UnseenRows) -> ConformalCalibration:
         places = np.array(view.positions_in(self.fitted.frame, self.ordered_frame))
@@ -69,7 +74,6 @@ class Conformal(CalibratedRule):
         scores = unseen.by_chunk(true_class_scores) if len(unseen.codes) else np.empty(0)
         order = np.argsort(scores)
         guarantee = "finite-sample" if unseen.source == "held-out" else "approximate"
-        guarantee = "none" if unseen.warn_of_copies() else guarantee
         calibration = ConformalCalibration(
             unseen.source, len(scores), guarantee, scores[order], unseen.codes[order]
         )
@@ -94,7 +98,7 @@ class Conformal(CalibratedRule):
         if self.settings.ordered:
             level_outwards(probabilities := np.array(probabilities, order="C"))
         scores = 1 - probabilities
-        scores[np.arange(len(scores)), favourites] = 0
+        scores[np.arange(len(scores)), favourites] -= 1
         return scores
 
     @cached_property

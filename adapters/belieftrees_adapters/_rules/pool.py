@@ -1,15 +1,12 @@
 """A log-linear pool of several readings of one ensemble, fitted to labels that may be wrong.
 
-The pooled probability of class c is proportional to
+The true class is taken to be c with a probability in proportion to
 
-    exp(offset_c + sum_k confusion_kc × share_k) × prod_s (share_c(s) + floor) ** power_s,
+    exp(offset_c + sum_k confusion_kc × share_k) × prod_r (share_c(r) + floor_r) ** power_r,
 
-where share(s) is the averaged singleton mass under s, rescaled to sum to 1. For a model that is
-read by its own probabilities, those are every share, each under another floor.
-
-A recorded label is taken to follow that probability, except that a share `noise` of the labels is
-drawn at random. Fitting the noise and then leaving it out keeps wrong labels from making the pool
-timid.
+where each reading r gives the classes shares that sum to 1. A recorded label is the true class,
+except that a share `noise` of the labels is drawn at random. The pool's probabilities are those of
+the recorded labels, so they include the noise.
 
 A class that no label names keeps its mean share, and the pool divides the rest among the others.
 """
@@ -18,18 +15,24 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from belieftrees._utils import Bools, Floats, Ints
 from belieftrees_adapters._rules.pool_kernels import fill_scores
 
-# Ridge penalties, against the Brier score summed over the rows. With few rows they hold the pool
-# near the plain average: powers that add up to 1, and no offsets or confusion terms.
-_POWER_PENALTY, _OFFSET_PENALTY, _CONFUSION_PENALTY = 0.25, 2.5, 1.5
+# Ridge penalties, against the log loss summed over the rows. With few rows they hold the pool near
+# the plain average: powers that add up to 1, and no offsets or confusion terms.
+_POWER_PENALTY, _OFFSET_PENALTY, _CONFUSION_PENALTY = 0.25, 0.5, 1.0
 
 # There is a confusion term for each pair of classes, too many to learn beyond this.
 _MOST_CLASSES_FOR_CONFUSION = 50
 _MOST_NOISE = 0.9
+
+# The first few readings give a class its mean share.
+_READINGS_AVERAGED = 3
+
+# Keeps the loss and its gradient finite where a trial step rules a recorded label out.
+_LEAST_LIKELIHOOD = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +42,16 @@ class Pool:
     confusion_terms: Floats | None
     noise: float
     corrected: Bools
-    floors: Floats | None = None
-    keeps_noise: bool = False
+    floors: Floats
 
     def probabilities(self, shares: Floats) -> Floats:
         """Pool `shares`, shaped (rows, classes, readings)."""
         probabilities = _mean(shares)
         if self.corrected.all():
-            return self._pooled(_logarithms(shares, self.floors), probabilities)
+            return self._with_noise(self._pooled(_logarithms(shares, self.floors), probabilities))
         kept = probabilities[:, self.corrected]
         pooled = self._pooled(_logarithms(shares[:, self.corrected], self.floors), kept)
-        probabilities[:, self.corrected] = pooled * kept.sum(axis=1, keepdims=True)
+        probabilities[:, self.corrected] = self._with_noise(pooled) * kept.sum(axis=1)[:, None]
         return probabilities
 
     def _pooled(self, logarithms: Floats, mean_shares: Floats) -> Floats:
@@ -61,13 +63,17 @@ class Pool:
         fill_scores(*(np.require(part, np.float64, ["C", "W"]) for part in (*given, scores)))
         probabilities: Floats = np.exp(scores, out=scores)
         probabilities /= probabilities.sum(axis=1, keepdims=True)
-        if self.keeps_noise:
-            probabilities = (1 - self.noise) * probabilities + self.noise / scores.shape[1]
         return probabilities
 
+    def _with_noise(self, pooled: Floats) -> Floats:
+        return (1 - self.noise) * pooled + self.noise / pooled.shape[1] if self.noise else pooled
 
-def fit_pool(shares: Floats, codes: Ints, floors: Floats | None = None) -> Pool:
-    """Minimise the penalised Brier score of the recorded labels."""
+
+def fit_pool(shares: Floats, codes: Ints, floors: Floats, least_power: float = -np.inf) -> Pool:
+    """Minimise the penalised log loss of the recorded labels.
+
+    The Brier score would not do: it hardly tells 0.001 from 0.02, and costly decisions do.
+    """
     corrected = np.bincount(codes, minlength=shares.shape[1]) > 0
     if not corrected.all():
         shares, codes = shares[:, corrected], np.cumsum(corrected)[codes] - 1
@@ -77,6 +83,7 @@ def fit_pool(shares: Floats, codes: Ints, floors: Floats | None = None) -> Pool:
     centre = np.repeat([1 / n_readings, 0, 0, 0], sizes)
     penalties = np.repeat([_POWER_PENALTY, _OFFSET_PENALTY, _CONFUSION_PENALTY, 0], sizes)
     logarithms, mean_shares = _logarithms(shares, floors), _mean(shares)
+    recorded = np.arange(n_rows), codes
 
     def unpack(vector: Floats) -> Pool:
         powers, offsets, confusion_terms, noise = np.split(vector, np.cumsum(sizes[:-1]))
@@ -85,35 +92,37 @@ def fit_pool(shares: Floats, codes: Ints, floors: Floats | None = None) -> Pool:
 
     def loss_and_gradient(vector: Floats) -> tuple[float, Floats]:
         pool = unpack(vector)
-        clean = pool._pooled(logarithms, mean_shares)
-        errors = (1 - pool.noise) * clean + pool.noise / n_classes
-        errors[np.arange(n_rows), codes] -= 1
-        centred = errors - (errors * clean).sum(axis=1, keepdims=True)
-        by_score = 2 * (1 - pool.noise) * clean * centred
+        pooled = pool._pooled(logarithms, mean_shares)
+        if_true = pooled[recorded]
+        likelihoods = (1 - pool.noise) * if_true + pool.noise / n_classes + _LEAST_LIKELIHOOD
+        # A row pulls on the scores as far as its label is believed to be the true class.
+        pooled[recorded] -= 1
+        by_score = pooled * ((1 - pool.noise) * if_true / likelihoods)[:, None]
         gradient = np.concatenate(
             [
                 np.tensordot(by_score, logarithms),
                 by_score.sum(axis=0),
                 (mean_shares.T @ by_score).ravel() if n_confusion_terms else [],
-                [2 * (errors * (1 / n_classes - clean)).sum()],
+                [((if_true - 1 / n_classes) / likelihoods).sum()],
             ]
         )
         pull = penalties * (vector - centre)
-        loss = (errors**2).sum() + pull @ (vector - centre) / 2
+        loss = pull @ (vector - centre) / 2 - np.log(likelihoods).sum()
         return loss / n_rows, (gradient + pull) / n_rows
 
-    start = np.repeat([1.5 / n_readings, 0, 0, 0.05], sizes)
-    bounds = [(-np.inf, np.inf)] * (len(start) - 1) + [(0.0, _MOST_NOISE)]
-    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7)
+    start = np.repeat([1 / n_readings, 0, 0, 0.05], sizes)
+    lowest = np.repeat([least_power, -np.inf, -np.inf, 0], sizes)
+    bounds = Bounds(lowest, np.repeat([np.inf, np.inf, np.inf, _MOST_NOISE], sizes))
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8)
     return unpack(best.x)
 
 
 def _mean(shares: Floats) -> Floats:
-    mean: Floats = reduce(np.add, shares.transpose(2, 0, 1)) / shares.shape[2]
+    averaged = shares.transpose(2, 0, 1)[:_READINGS_AVERAGED]
+    mean: Floats = reduce(np.add, averaged) / len(averaged)
     return mean
 
 
-def _logarithms(shares: Floats, floors: Floats | None) -> Floats:
-    """By default the floor is one tree in a hundred, or less where many classes would share it."""
-    raised = shares + (min(0.01, 0.5 / shares.shape[1]) if floors is None else floors)
+def _logarithms(shares: Floats, floors: Floats) -> Floats:
+    raised = shares + floors
     return np.log(raised, out=raised)

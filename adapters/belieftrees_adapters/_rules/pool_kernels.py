@@ -5,11 +5,17 @@ import numpy as np
 from belieftrees._utils import Floats
 from belieftrees._utils.jit import kernel
 
+# Singletons that fall short of 1 by less than this leave nothing for the frame.
+_ROUNDING = 1e-12
+
 
 @kernel
-def fill_shares(readings: Floats, shares: Floats) -> None:
-    """Rescale the classes of each row and reading to sum to 1, evenly if they are all 0."""
-    n_rows, n_classes, n_readings = shares.shape
+def fill_shares(readings: Floats, pignistic_of: int, shares: Floats) -> None:
+    """Rescale the classes of each row and reading to sum to 1, evenly if they are all 0.
+
+    The last of the `shares` is the pignistic probability under one of the readings.
+    """
+    n_rows, n_classes, n_readings = len(shares), shares.shape[1], readings.shape[2]
     for row in range(n_rows):
         for reading in range(n_readings):
             total = 0.0
@@ -18,6 +24,28 @@ def fill_shares(readings: Floats, shares: Floats) -> None:
             for column in range(n_classes):
                 share = readings[row, column, reading] / total
                 shares[row, column, reading] = share if total > 0 else 1 / n_classes
+        spread = readings[row, n_classes, pignistic_of] / n_classes
+        for column in range(n_classes):
+            shares[row, column, n_readings] = readings[row, column, pignistic_of] + spread
+
+
+@kernel
+def fill_true_classes(singletons: Floats, noise: float, masses: Floats) -> None:
+    """Undo the mixing of a share `noise` of random labels into each row's singletons.
+
+    `masses` has a last column for the frame, which gets what the singletons leave of 1.
+    """
+    n_rows, n_classes = singletons.shape
+    for row in range(n_rows):
+        total = kept = 0.0
+        for column in range(n_classes):
+            total += singletons[row, column]
+        for column in range(n_classes):
+            masses[row, column] = max(singletons[row, column] - noise * total / n_classes, 0.0)
+            kept += masses[row, column]
+        for column in range(n_classes):
+            masses[row, column] *= total / kept if kept else 0.0
+        masses[row, n_classes] = 1 - total if total < 1 - _ROUNDING else 0.0
 
 
 @kernel

@@ -26,6 +26,9 @@ _STARVED_SHARE_OF_USUAL_TREES = 1 / 8
 _TOLERATED_SHARE_OF_CLASS = 0.02
 _FALSE_ALARMS = 1e-6
 
+# Nearly every tree draws some row of a large group. A class can spare this many such rows.
+_SHARE_LOST_TO_GROUPS, _ROWS_LOST_TO_GROUPS = 1 / 3, 10
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -47,13 +50,6 @@ class Batch:
     def held_out(cls, fitted: FittedModel, rows: Rows, y: NDArray[Any]) -> "Batch":
         return cls(fitted, rows, encode_labels(y, fitted.model.classes, rows.shape[0], unseen=True))
 
-    @property
-    def has_copies(self) -> bool:
-        """Whether the model was trained on copies of many of these rows."""
-        if self.out_of_bag is None:
-            return self.fitted.has_copies_of(self.rows, self.codes)
-        return self.fitted.has_repeats
-
     def select(self, chosen: slice | Ints) -> "Batch":
         out_of_bag = None if self.out_of_bag is None else self.out_of_bag[:, chosen]
         return Batch(self.fitted, take(self.rows, chosen), self.codes[chosen], out_of_bag)
@@ -70,32 +66,37 @@ class UnseenRows:
     source: Origin
 
     @classmethod
-    def left_out(cls, fitted: FittedModel, reference: Reference | None) -> "UnseenRows | None":
-        """Return the out-of-bag rows, if there are any and they are a fair sample."""
-        if reference is None or reference.bagged_by is None:
+    def left_out(
+        cls, fitted: FittedModel, reference: Reference, groups: Ints | None, least_trees: float = 0
+    ) -> "UnseenRows | None":
+        """Return the out-of-bag rows, if there are any and they are a fair sample.
+
+        A row is out of bag for the trees that drew no row of its group. Those must be at least the
+        share `least_trees` of the trees that did not draw the row itself.
+        """
+        if reference.bagged_by is None:
             return None
         out_of_bag = reference.bagged_by.draws(len(reference.codes)) == 0
-        times = out_of_bag.sum(axis=0)
-        if not _is_fair(times[reference.used], len(out_of_bag), reference.codes[reference.used]):
+        times, used, codes = out_of_bag.sum(axis=0), reference.used, reference.codes
+        if not _is_fair(times[used], len(out_of_bag), codes[used]):
             return None
-        everything = Batch(fitted, reference.rows, reference.codes, out_of_bag)
-        return cls([everything.select(np.flatnonzero((times > 0) & reference.used))], "out-of-bag")
+        is_scored = used & (times > 0)
+        if groups is not None:
+            for missed in out_of_bag:
+                missed[:] = np.bincount(groups, ~missed)[groups] == 0
+            together = out_of_bag.sum(axis=0)
+            is_lost = is_scored & (together <= times.mean() * _STARVED_SHARE_OF_USUAL_TREES)
+            tolerated = np.maximum(_SHARE_LOST_TO_GROUPS * np.bincount(codes), _ROWS_LOST_TO_GROUPS)
+            is_thin = together.sum() < least_trees * times.sum()
+            if is_thin or (np.bincount(codes, is_lost) > tolerated).any():
+                return None
+            is_scored &= ~is_lost
+        everything = Batch(fitted, reference.rows, codes, out_of_bag)
+        return cls([everything.select(np.flatnonzero(is_scored))], "out-of-bag")
 
     @property
     def codes(self) -> Ints:
-        return np.concatenate([batch.codes for batch in self.batches])
-
-    def warn_of_copies(self) -> bool:
-        """Say whether the trees were grown on copies of many of these rows, and warn if so."""
-        if has_copies := any(batch.has_copies for batch in self.batches):
-            warnings.warn(
-                f"many {self.source} rows are exact copies of rows that the trees were grown on, "
-                "so the calibration is too confident for rows that are really new; drop the "
-                "repeats, mark them with fit(X, y, groups=...), or calibrate on rows that have "
-                "no copy among the training rows",
-                stacklevel=2,
-            )
-        return has_copies
+        return np.concatenate([np.empty(0, np.intp), *(batch.codes for batch in self.batches)])
 
     def warn_of_absent_classes(self, consequence: str) -> None:
         present, frame = set(self.codes.tolist()), self.batches[0].fitted.frame

@@ -29,7 +29,7 @@ def bootstrap_failures(_):
 
 
 @parametrize_with_checks(
-    [CautiousForestClassifier(SMALL, rule=rule) for rule in ("cdm_ave", "cdm_vote", "auto")],
+    [CautiousForestClassifier(SMALL, rule=rule) for rule in (None, "cdm_ave", "cdm_vote", "auto")],
     expected_failed_checks=bootstrap_failures,
 )
 def test_scikit_learns_checks(estimator, check):
@@ -46,7 +46,7 @@ def test_a_pipeline_that_picks_columns_by_name_works_inside_and_outside():
     outside = make_pipeline(by_name(), CautiousForestClassifier(SMALL)).fit(X, Y)
     inside = CautiousForestClassifier(make_pipeline(by_name(), SMALL)).fit(X, Y)
     wrapped = CautiousForestClassifier.from_trained(
-        make_pipeline(by_name(), clone(SMALL)).fit(X, Y)
+        make_pipeline(by_name(), clone(SMALL)).fit(X, Y), X, Y
     )
     assert predict_set(outside, X) == inside.predict_set(X) == wrapped.predict_set(X)
     assert predict_mass(outside, X) == inside.predict_mass(X)
@@ -96,7 +96,7 @@ def test_labels_that_are_missing_or_reordered_are_named():
     clf = CautiousForestClassifier(SMALL)
     with pytest.raises(ValueError, match="NaN or None, in row 59"):
         clf.fit(NUMERIC, Y.map({0: "barolo", 2: "barbera"}))
-    with pytest.warns(UserWarning, match="paired by position"):
+    with pytest.raises(ValueError, match=r"different orders.*y.loc\[X.index\]"):
         clf.fit(NUMERIC[::2], Y[::2][::-1])
 
 

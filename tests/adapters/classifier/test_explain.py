@@ -42,8 +42,17 @@ def test_an_explanation_agrees_with_the_prediction(rule):
     assert pickle.loads(pickle.dumps(explanation)).votes == explanation.votes
 
 
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("scale", [1, 10])
+def test_the_parts_add_up_to_the_doubt_that_is_shown(rule, scale):
+    why = fitted(rule=rule, novelty_rate=0.02).explain(DOUBTFUL * scale)
+    parts = why.small_leaves, why.mixed_leaves, why.disagreement, why.unfamiliarity
+    assert sum(parts) == pytest.approx(1 - max(bel for bel, _ in why.intervals.values()))
+    assert ("the row is unfamiliar" in why) == (scale == 10)
+
+
 def test_the_runner_up_is_second_and_the_doubt_adds_up():
-    explanation = fitted().explain(DOUBTFUL)
+    explanation = fitted(rule="cdm_ave").explain(DOUBTFUL)
     m = explanation.mass
     ranked = sorted(all_subsets(m.frame), key=lambda s: -bt.utility.u65(len(s)) * brute_bel(m, s))
     assert [explanation.labels, explanation.runner_up] == ranked[:2]

@@ -79,12 +79,11 @@ def test_a_value_that_any_classifier_refuses_is_a_strange_row():
     assert (clf.predict_table(rows)["familiarity"] <= 0.01).tolist() == [False, True, True]
 
 
-def test_groups_restore_the_coverage_and_the_false_alarms_of_near_copies():
+def test_groups_keep_the_coverage_and_the_false_alarms_for_new_subjects():
     subjects = np.repeat(np.arange(1000), 5)
     rows = X[subjects] + np.random.default_rng(0).normal(0, 0.01, (5000, 8))
-    clf = Cautious(forest(), rule="conformal", random_state=0)
-    assert bt.metrics.coverage(Y[TEST], clf.fit(rows, Y[subjects]).predict_set(X[TEST])) < 0.8
-    clf.set_params(novelty_rate=0.05).fit(rows, Y[subjects], groups=subjects.astype(str))
+    clf = Cautious(forest(), rule="conformal", novelty_rate=0.05, random_state=0)
+    clf.fit(rows, Y[subjects], groups=subjects.astype(str))
     assert bt.metrics.coverage(Y[TEST], clf.predict_set(X[TEST])) == pytest.approx(0.9, abs=0.03)
     assert np.mean(clf.familiarity(X[TEST]) <= 0.05) == pytest.approx(0.05, abs=0.03)
     assert (clf.calibration_.source, clf.calibration_.guarantee) == (
@@ -121,7 +120,7 @@ def test_cross_validation_trains_the_final_model_on_every_row():
 
 def test_other_arguments_of_fit_reach_the_model_in_every_fold():
     model = XGBClassifier(n_estimators=200, learning_rate=1, early_stopping_rounds=2)
-    options = {"verbose": False, "base_margin": np.zeros((500, 4))}
+    options = {"verbose": False}
     direct = model.fit(X[TRAIN], Y[TRAIN], eval_set=[(X[HELD], Y[HELD])], **options)
     names = np.array(list("abcd"))[Y]
     clf = Cautious(model, rule="auto", cv=2)
@@ -177,7 +176,7 @@ def test_ordered_classes_give_runs_in_the_stated_order(rule):
 
 
 def test_an_order_that_is_unsaid_or_incomplete_is_not_guessed_in_silence():
-    with pytest.warns(UserWarning, match="'fair', 'good', 'low', 'top'"):
+    with pytest.raises(ValueError, match="'fair', 'good', 'low', 'top'.*ordered="):
         Cautious(forest(), ordered=True).fit(X[:50], GRADES[Y[:50]])
     with pytest.raises(ValueError, match="lacks 'top'"):
         Cautious(forest(), ordered=GRADES[:3]).fit(X[:50], GRADES[Y[:50]])

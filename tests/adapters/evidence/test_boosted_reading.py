@@ -1,6 +1,7 @@
 import pickle
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,7 +24,7 @@ from tests.models import problem
 
 xgboost = pytest.importorskip("xgboost")
 lightgbm = pytest.importorskip("lightgbm")
-from_trained = CautiousForestClassifier.from_trained
+from_trained = partial(CautiousForestClassifier.from_trained, rule="cdm_ave")
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
 MODELS = [
@@ -80,7 +81,7 @@ def check_masses(clf, X, counts, s):
 def test_checkpoints_follow_the_definition(n_classes, stops, rounds_per_cell, s):
     X, y = problem(n_classes)
     model = xgboost.XGBClassifier(n_estimators=stops[-1], max_depth=3, n_jobs=1)
-    clf = CautiousForestClassifier(model).fit(X[:240], y[:240])
+    clf = CautiousForestClassifier(model, s=0.5).fit(X[:240], y[:240])
     counts = checkpoint_counts(clf.estimator_, X[:240], X[240:], stops, rounds_per_cell)
     check_masses(clf, X[240:], counts, s)
     first = counts[0] / (counts[0].sum(axis=1, keepdims=True) + s)
@@ -119,7 +120,7 @@ def test_a_forest_with_trees_per_class_follows_the_definition():
 )
 def test_literal_leaf_counts(model, n_classes, reading):
     X, y = problem(n_classes)
-    clf = CautiousForestClassifier(model, reading=reading).fit(X, y)
+    clf = CautiousForestClassifier(model, s=0.5, reading=reading).fit(X, y)
     leaves = clf.estimator_.apply(X)
     together = leaves[:30, :, None] == leaves.T
     check_masses(clf, X[:30], together @ np.eye(n_classes)[y], 2)

@@ -1,6 +1,9 @@
 """`novelty_rate`: the p-value, its way into masses and sets, real tables, and the reasons."""
 
+import copy
 import pickle
+import warnings
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -14,8 +17,9 @@ from sklearn.datasets import make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from xgboost import XGBClassifier
 
 import belieftrees as bt
@@ -127,7 +131,7 @@ def test_it_reaches_every_rules_mass_and_set(rule):
     masses, labels = clf.predict_mass(rows), clf.predict(rows)
     assert (sets.sizes[familiarity <= RATE] == 3).all()
     clf.set_params(novelty_rate=None)
-    kept = np.maximum(1 - (RATE / familiarity) ** 6, 0)
+    kept = np.maximum(1 - (RATE / familiarity) ** 6, 5e-7)
     assert masses == clf.predict_mass(rows).discount(reliability=kept)
     assert np.array_equal(labels, clf.predict(rows))
     if rule == "conformal":
@@ -164,12 +168,13 @@ def test_what_is_strange_in_a_real_table(model):
         "ward": new["ward"].cat.rename_categories(str.lower),
         "pulse": np.nan,
         "height": 100 * new["height"],
-        "version": 3.1,
     } | ({"site": 21} if hasattr(model, "steps") else {})
     for column, values in changes.items():
         rows = new.assign(**{column: values})
         assert (clf.predict_set(rows).sizes == 2).all(), column
         assert clf.explain(rows.iloc[[0]]).strange_columns[0] == column
+    with pytest.warns(UserWarning, match="'version' has changed.*answers are as before"):
+        assert clf.predict_table(new.assign(version=3.1)).equals(clf.predict_table(new))
     lower = pl.from_pandas(new.assign(ward=changes["ward"]))
     assert np.mean(clf.predict(lower) == clf.predict(new)) > 0.8
 
@@ -252,3 +257,63 @@ def test_what_is_missing_is_named(clf):
         plain.familiarity(X)
     with pytest.raises(NotFittedError, match="set after fitting"):
         plain.set_params(novelty_rate=RATE).predict_set(X)
+
+
+def test_flagged_rows_keep_the_models_order_of_risk(clf):
+    rows = X_NEW[:200] + 30 * np.eye(8)[3]
+    acts = bt.Acts.from_costs({"refer": {0: 1, 1: 1, 2: 1}, "pass": {0: 0, 1: 0, 2: 50}})
+    choice = bt.decision.choose(clf.predict_mass(rows), acts, "maximin", budget={"refer": 20})
+    risks = copy.copy(clf).set_params(novelty_rate=None).predict_proba(rows)[:, 2]
+    is_referred = np.asarray(choice.best)[:, 0]
+    assert (clf.familiarity(rows) <= RATE).all()
+    assert risks[is_referred].min() >= risks[~is_referred].max() > risks.min()
+
+
+@pytest.mark.parametrize("n_wild", [1, 5])
+def test_a_wild_training_value_hides_no_other(n_wild):
+    rows = np.random.default_rng(0).normal(size=(2500, 5))
+    rows[:n_wild, 2] = 999_999
+    clf = cautious(novelty_rate=0.01).fit(rows[:2000], rows[:2000, 0] > 0)
+    assert np.mean(clf.familiarity(rows[2000:]) <= 0.01) < 0.025
+    for value in (10, 1000):
+        rows[2000:, 2] = value
+        assert np.mean(clf.familiarity(rows[2000:]) <= 0.01) > 0.95
+
+
+def test_a_new_category_is_strange_among_thousands():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=30_000), "shop": np.arange(30_000) % 3000})
+    table["shop"] = "s" + table["shop"].astype(str)
+    encode = make_column_transformer((OrdinalEncoder(), ["shop"]), remainder="passthrough")
+    model = make_pipeline(encode, ensemble.RandomForestClassifier(3, max_depth=3))
+    clf = cautious(model, novelty_rate=0.01).fit(table, table["x"] > 0)
+    new = table[:3000].assign(x=rng.normal(size=3000))
+    assert (clf.familiarity(new.assign(shop="new")) <= 0.01).all()
+    assert np.mean(clf.familiarity(new) <= 0.01) < 0.02
+
+
+@pytest.mark.parametrize(("was", "now"), [(2024, 2025), ("a", "b"), (np.nan, 1.0), (True, False)])
+def test_a_column_that_the_model_cannot_use_is_reported_and_changes_no_answer(was, now):
+    table, new = (pd.DataFrame(rows).add_prefix("x").assign(year=was) for rows in (X, X_NEW[:99]))
+    step = (OneHotEncoder() if was == "a" else "passthrough", ["year"])
+    model = make_pipeline(make_column_transformer(step, remainder="passthrough"), FOREST)
+    clf = cautious(model).fit(table, Y)
+    with warnings.catch_warnings(action="error"):
+        before = clf.predict_table(new)
+    with pytest.warns(UserWarning, match="'year' has changed"):
+        assert pickle.loads(pickle.dumps(clf)).predict_table(new.assign(year=now)).equals(before)
+
+
+def test_a_constant_that_reaches_the_answers_is_still_watched():
+    clf = cautious(LogisticRegression(fit_intercept=False)).fit(np.c_[X, np.full(1000, 2)], Y)
+    assert (clf.familiarity(np.c_[X_NEW[:50], np.full(50, 3)]) <= RATE).all()
+
+
+def test_no_training_row_is_saved_once_the_rate_is_off(clf, tmp_path):
+    plain = cautious(novelty_rate=None).fit(X, Y)
+    for name, own in [("off", copy.copy(clf).set_params(novelty_rate=None)), ("plain", plain)]:
+        bt.io.save(own, tmp_path / name)
+    with zipfile.ZipFile(tmp_path / "off") as off, zipfile.ZipFile(tmp_path / "plain") as never:
+        assert off.namelist() == never.namelist()
+    with pytest.raises(NotFittedError, match="needs the training rows"):
+        bt.io.load(tmp_path / "off").set_params(novelty_rate=RATE).familiarity(X)

@@ -46,7 +46,9 @@ def leaf_counts(model, X_train, y_train, X_test):
 
 
 def assert_counts(clf, counts, rows):
-    expected = (counts / (counts.sum(axis=2, keepdims=True) + clf.s)).mean(axis=1)
+    expected = (
+        counts / (counts.sum(axis=2, keepdims=True) + (0.5 if clf.s is None else clf.s))
+    ).mean(axis=1)
     assert clf.predict_mass(rows).singletons() == pytest.approx(expected)
 
 
@@ -154,10 +156,10 @@ def test_ndc_needs_no_counts_but_the_other_rules_still_do():
 )
 def test_false_counts_are_recounted(model, weights):
     labels = Y_TRAIN % 2
-    clf = CautiousForestClassifier(model, random_state=0).fit(X_TRAIN, labels, weights)
+    clf = CautiousForestClassifier(model, s=0.5, random_state=0).fit(X_TRAIN, labels, weights)
     counts = leaf_counts(clf.estimator_, X_TRAIN, labels, X_TEST)
     assert_counts(clf, counts, X_TEST)
-    wrapped = CautiousForestClassifier.from_trained(clf.estimator_, X_TRAIN, labels)
+    wrapped = CautiousForestClassifier.from_trained(clf.estimator_, X_TRAIN, labels, s=0.5)
     assert_counts(wrapped, counts, X_TEST)
 
 
@@ -185,7 +187,7 @@ def test_other_rows_than_the_training_rows_are_refused(rows):
 def test_training_rows_with_missing_values_are_recognised():
     rows = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
     forest = RandomForestClassifier(10, random_state=0).fit(rows, Y)
-    checked = CautiousForestClassifier.from_trained(forest, rows, Y)
+    checked = CautiousForestClassifier.from_trained(forest, rows, Y, rule="cdm_ave")
     assert checked.predict_set(rows) == CautiousForestClassifier.from_trained(forest).predict_set(
         rows
     )
@@ -208,7 +210,7 @@ def test_the_users_model_and_rows_are_left_alone():
         dict(vars(forest)),
         X_TEST.copy(),
     )
-    clf = CautiousForestClassifier.from_trained(forest, X_TRAIN, Y_TRAIN)
+    clf = CautiousForestClassifier.from_trained(forest, X_TRAIN, Y_TRAIN, s=0.5)
     before = {rule: clf.set_params(rule=rule).predict_set(rows) for rule in ("cdm_vote", "ndc")}
     assert np.array_equal(forest.estimators_[0].tree_.value, values)
     assert all(value is state[name] for name, value in vars(forest).items())
@@ -223,7 +225,7 @@ def test_the_users_model_and_rows_are_left_alone():
 def test_sets_hold_the_users_labels(labels):
     rows, codes = load_iris(return_X_y=True)
     y = np.array(labels)[codes]
-    clf = CautiousForestClassifier(RandomForestClassifier(5), random_state=0).fit(rows, y)
+    clf = CautiousForestClassifier(RandomForestClassifier(5), s=0.5, random_state=0).fit(rows, y)
     assert list(clf.predict_set(rows[[0, 60]])) == [{labels[0]}, {labels[1]}]
     assert clf.predict(rows[[0, 60]]).tolist() == labels[:2]
 
@@ -271,7 +273,7 @@ def test_a_row_gets_the_same_answer_alone_in_a_batch_and_on_threads(rule, monkey
 )
 def test_bad_models_are_named(model, error, message):
     with pytest.raises(error, match=message):
-        CautiousForestClassifier.from_trained(model)
+        CautiousForestClassifier.from_trained(model, rule="cdm_ave")
 
 
 @pytest.mark.parametrize(

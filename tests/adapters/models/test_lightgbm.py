@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from tests.models import (
 )
 
 lightgbm = pytest.importorskip("lightgbm")
-from_trained = CautiousForestClassifier.from_trained
+from_trained = partial(CautiousForestClassifier.from_trained, rule="cdm_ave")
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
 

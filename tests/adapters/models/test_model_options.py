@@ -39,7 +39,7 @@ def lgbm(**options):
 
 
 def assert_own_probabilities(model, X, y, rows):
-    clf, expected = Cautious.from_trained(model, X, y), model.predict_proba(rows)
+    clf, expected = Cautious.from_trained(model, X, y, s=0.5), model.predict_proba(rows)
     if not isinstance(model, ensemble.AdaBoostClassifier):
         last = clf.set_params(s=0).tree_masses(rows[:1]).singletons()
         is_forest = isinstance(model, ensemble.BaggingClassifier | ensemble.RandomForestClassifier)
@@ -117,7 +117,7 @@ def test_weights_reach_the_trees_under_metadata_routing(requested):
     with sklearn.config_context(enable_metadata_routing=True):
         if requested:
             scaler.set_fit_request(sample_weight=False), forest.set_fit_request(sample_weight=True)
-        clf = Cautious(make_pipeline(scaler, forest)).fit(X, Y, sample_weight=weights)
+        clf = Cautious(make_pipeline(scaler, forest), s=0.5).fit(X, Y, sample_weight=weights)
         assert set(clf.estimator_.predict(X)) == set(clf.predict(X)) == {0, 1}
 
 
@@ -202,7 +202,7 @@ def test_lightgbm_names_with_tabs_or_of_its_own():
     assert_own_probabilities(model, NAMED, Y, NAMED)
     with pytest.raises(ValueError, match="same order"):
         Cautious.from_trained(model, NAMED, Y).predict_set(NAMED[NAMED.columns[::-1]])
-    with pytest.warns(UserWarning, match="by position"):
+    with pytest.raises(ValueError, match="rename the columns, pass an array"):
         Cautious.from_trained(model, rule="ndc").predict_set(NAMED)
 
 

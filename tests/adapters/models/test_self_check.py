@@ -43,10 +43,10 @@ def spoil(monkeypatch, owner, name, change):
 def test_a_threshold_one_float_off_gives_way_to_the_library(name, monkeypatch):
     model = MODELS[name].fit(X, Y)
     assert not read_model(model)[0].is_routed_by_library
-    expected = CautiousForestClassifier.from_trained(model, X, Y).predict_mass(X)
+    expected = CautiousForestClassifier.from_trained(model, X, Y, s=0.5).predict_mass(X)
     spoil(monkeypatch, _nodes, "_round_down", lambda at: np.nextafter(at, -np.inf))
     assert read_model(model)[0].is_routed_by_library
-    found = CautiousForestClassifier.from_trained(model, X, Y).predict_mass(X)
+    found = CautiousForestClassifier.from_trained(model, X, Y, s=0.5).predict_mass(X)
     assert found.contour() == pytest.approx(expected.contour())
 
 

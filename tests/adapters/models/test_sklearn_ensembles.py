@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,7 +27,7 @@ from tests.models import (
     walk,
 )
 
-from_trained = CautiousForestClassifier.from_trained
+from_trained = partial(CautiousForestClassifier.from_trained, rule="cdm_ave")
 
 
 def bagging(tree=None, **options):
@@ -111,7 +113,7 @@ def test_members_that_are_not_plain_trees_give_only_probabilities(model):
     X, y = problem()
     assert read_model(model.fit(X, y))[0].probabilities(X) == pytest.approx(model.predict_proba(X))
     with pytest.raises(TypeError, match="needs the leaves of decision trees"):
-        CautiousForestClassifier.from_trained(model)
+        from_trained(model)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import pickle
 import re
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ from tests.models import (
 from tests.support import ROOT
 
 xgboost = pytest.importorskip("xgboost")
-from_trained = CautiousForestClassifier.from_trained
+from_trained = partial(CautiousForestClassifier.from_trained, rule="cdm_ave")
 NAMES = np.array(["cat", "dog", "fox"])
 
 
@@ -88,15 +89,18 @@ def test_pruned_nodes_are_dropped(layout):
     np.testing.assert_allclose(total_gains(ensemble), expected, rtol=1e-5)
 
 
-def test_early_stopping_drops_later_rounds_even_from_a_booster():
+def test_the_rounds_are_those_that_the_models_own_predict_uses():
     X, y = problem()
     model = booster(n_estimators=60, early_stopping_rounds=4, learning_rate=0.8)
     model.fit(X[:200], y[:200], eval_set=[(X[200:], y[200:])], verbose=False)
     assert model.best_iteration + 1 < model.get_booster().num_boosted_rounds()
-    for given in (model, model.get_booster()):
-        ensemble, rows = check_boosted(given, X, model.predict_proba(X))
-        assert len(ensemble.trees) == 3 * (model.best_iteration + 1)
-        assert ensemble.leaves(csr_matrix(rows)).shape == (len(X), len(ensemble.trees))
+    ensemble, rows = check_boosted(model, X, model.predict_proba(X))
+    assert len(ensemble.trees) == 3 * (model.best_iteration + 1)
+    assert ensemble.leaves(csr_matrix(rows)).shape == (len(X), len(ensemble.trees))
+    params, matrix = {"objective": "multi:softprob", "num_class": 3}, xgboost.DMatrix(X, y)
+    continued = xgboost.train(params, matrix, 9, xgb_model=model.get_booster())
+    assert continued.best_iteration == model.best_iteration
+    check_boosted(continued, X, continued.predict(matrix))
 
 
 @pytest.mark.parametrize("suffix", ["json", "ubj"])
@@ -246,7 +250,9 @@ def test_reference_rows_are_asked_for():
 )
 def test_the_users_labels(wrap, names):
     X, y = problem(len(names))
-    fitted = CautiousForestClassifier(wrap(booster())).fit(X, names[y], np.ones(len(y)))
+    fitted = CautiousForestClassifier(wrap(booster()), rule="cdm_ave").fit(
+        X, names[y], np.ones(len(y))
+    )
     wrapped = from_trained(FrozenEstimator(wrap(booster()).fit(X, y)), X, names[y])
     np.testing.assert_array_equal(fitted.classes_, names)
     assert fitted.score(X, names[y]) > 0.85

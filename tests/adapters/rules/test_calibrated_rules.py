@@ -15,9 +15,7 @@ from xgboost import XGBClassifier
 import belieftrees as bt
 from belieftrees.adapters import CautiousForestClassifier
 from belieftrees_adapters._evidence.fitted import GivenRows, read_fitted
-from belieftrees_adapters._rules import auto as _auto
 from belieftrees_adapters._rules import pool as _pool
-from belieftrees_adapters._rules.base import Settings
 from belieftrees_adapters._rules.unseen import UnseenRows
 
 X, Y = make_classification(4000, 8, n_informative=6, n_classes=5, class_sep=1.3, random_state=0)
@@ -36,7 +34,7 @@ def wrap(model, **params):
 def test_out_of_bag_masses_match_the_forests_own():
     model = RandomForestClassifier(40, oob_score=True, random_state=0).fit(X[TRAIN], Y[TRAIN])
     options = {"given": GivenRows.CLAIMED, "classes": None, "reading": "auto"}
-    unseen = UnseenRows.left_out(*read_fitted(model, X[TRAIN], Y[TRAIN], None, **options))
+    unseen = UnseenRows.left_out(*read_fitted(model, X[TRAIN], Y[TRAIN], None, **options), None)
     assert unseen.batches[0].averaged(0)[0].singletons() == pytest.approx(
         model.oob_decision_function_
     )
@@ -45,7 +43,11 @@ def test_out_of_bag_masses_match_the_forests_own():
 def test_auto_decides_on_a_real_mass_and_sharpens_an_underconfident_forest(forest):
     clf = wrap(forest, rule="auto", utility="u80")
     masses, sets = clf.predict_mass(X[TEST]), clf.predict_set(X[TEST])
-    assert sets == bt.decision.best_sets(masses, "u80")
+    noise = clf.calibration_.label_noise
+    true_classes = (masses.singletons() - noise / 5) / (1 - noise)
+    assert sets == bt.decision.best_sets(
+        bt.MassArray.from_quasi_bayesian(true_classes, range(5)), "u80"
+    )
     assert bt.MassFunction(dict(masses[0]), masses.frame).isclose(masses[0])
     assert clf.predict_mass(X[TEST][5:6])[0] == masses[5]
     assert (clf.calibration_.source, clf.calibration_.n_rows) == ("out-of-bag", 600)
@@ -73,19 +75,9 @@ def test_the_pool_recovers_a_known_power_and_noise():
     truth = (shares + 0.01) ** 3
     truth = 0.8 * truth / truth.sum(axis=1, keepdims=True) + 0.2 / 4
     codes = (truth.cumsum(axis=1) < rng.random((len(truth), 1))).sum(axis=1)
-    pool = _pool.fit_pool(shares[:, :, None], codes)
+    pool = _pool.fit_pool(shares[:, :, None], codes, np.array([0.01]))
     assert pool.powers[0] == pytest.approx(3, abs=0.5)
     assert pool.noise == pytest.approx(0.2, abs=0.03)
-
-
-def test_caution_is_kept_where_ignorance_marks_the_errors():
-    sure, doubtful = [0.9, 0.1, 0.0], [0.09, 0.01, 0.9]
-    readings = np.repeat(np.array([sure, doubtful] * 200)[:, :, None], 3, axis=2)
-    pool = _pool.Pool(np.full(3, 1 / 3), np.zeros(2), None, 0.0, np.ones(2, bool))
-    two_classes = CautiousForestClassifier(RandomForestClassifier(1)).fit([[0], [1]], [0, 1])
-    rule = _auto.Auto(Settings.of(two_classes), two_classes._fitted)
-    assert _auto._best_caution(rule, pool, readings, np.array([0, 0, 0, 1] * 100)) > 0
-    assert _auto._best_caution(rule, pool, readings, np.zeros(400, int)) == 0
 
 
 @pytest.mark.parametrize("rule", ["auto", "conformal"])
@@ -193,11 +185,25 @@ def test_names_in_the_wrong_order_are_refused():
 def test_a_stale_calibration_is_not_used(forest):
     for rule, change in [
         ("conformal", {"s": 2}),
-        ("auto", {"utility": "u80"}),
         ("auto", {"rule": "conformal"}),
         ("cdm_ave", {"rule": "auto"}),
     ]:
         with pytest.raises(NotFittedError, match="calibrate"):
             wrap(forest, rule=rule).set_params(**change).predict_set(X[:1])
     with pytest.raises(ValueError, match="nothing to calibrate"):
-        wrap(forest).calibrate(X[HELD], Y[HELD])
+        wrap(forest, s=2).calibrate(X[HELD], Y[HELD])
+
+
+def test_a_low_rate_for_the_common_class_makes_smaller_sets():
+    rows, y = make_classification(9000, weights=[0.95], class_sep=0.7, random_state=0)
+    clf = CautiousForestClassifier(RandomForestClassifier(min_samples_leaf=9), rule="conformal")
+    clf.set_params(random_state=0).fit(rows[:3000], y[:3000])
+    sizes = []
+    for rate in (0.5, 0.8, 0.9):
+        sets = clf.set_params(coverage={0: rate, 1: 0.9}).predict_set(rows[3000:])
+        covered = bt.metrics.report_by_class(y[3000:], sets)["coverage"]
+        assert (covered > [rate - 0.02, 0.85]).all()
+        assert sets.sizes.min() == 1
+        sizes.append(sets.sizes.mean())
+    assert sizes[0] < 1.1
+    assert np.diff(sizes).min() > 0.05

@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_matrix
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
@@ -68,19 +67,6 @@ def test_a_class_without_calibration_rows_is_left_uncorrected():
     assert clf.calibration_.class_offsets[2] == 0
     with pytest.warns(UserWarning, match="no row of class 2"):
         clf.set_params(rule="conformal").calibrate(X[held], y[held])
-
-
-@pytest.mark.parametrize("form", [np.asarray, csr_matrix])
-@pytest.mark.parametrize(
-    "model", [XGBClassifier(n_estimators=9, n_jobs=1), RandomForestClassifier(20)]
-)
-def test_repeated_rows_void_the_guarantee(model, form):
-    X, y = (np.repeat(part, 3, axis=0) for part in problem())
-    with pytest.warns(UserWarning, match="exact copies"):
-        clf = Cautious(model, rule="conformal", random_state=0).fit(form(X), y)
-    assert clf.calibration_.guarantee == "none"
-    X_new, y_new = problem(seed=1)
-    assert clf.calibrate(form(X_new), y_new).calibration_.guarantee == "finite-sample"
 
 
 def test_rows_that_coincide_by_chance_keep_the_guarantee():

@@ -28,6 +28,9 @@ _ENOUGH_FALSE_ALARMS = 20
 _CELLS_PER_CHUNK = 1 << 18
 _SHOWN = 5
 
+# Too little to sway a decision, but flagged rows then rank by the model's risk and do not tie.
+_LEAST_RELIABILITY = 5e-7
+
 
 class Reasons(NamedTuple):
     """Why one row is as familiar as it is. `columns` has a phrase for each, strangest first."""
@@ -85,11 +88,18 @@ class Familiarity:
 
     @classmethod
     def fitted(
-        cls, model: Model, X: Any, classes: Ints, used: Ints, groups: Ints, rate: float
+        cls,
+        model: Model,
+        X: Any,
+        columns: Columns,
+        classes: Ints,
+        used: Ints,
+        groups: Ints,
+        rate: float,
     ) -> "Familiarity":
         """Learn from the training rows at the positions `used`. A fold holds whole groups."""
         check_enough_rows(len(used), rate, "training")
-        columns, order = Columns.of(model, X), np.random.default_rng(0).permutation(used)
+        columns, order = columns.without_idle(model, X), np.random.default_rng(0).permutation(used)
         cells = columns.read(model, X)
         ranks = pd.factorize(groups[order])[0]
         fold_of = ranks // math.ceil((ranks.max() + 1) / _FOLDS)
@@ -122,6 +132,7 @@ class Familiarity:
 
     def prepare(self, model: Model, X: Any) -> tuple[Rows, Cells]:
         """Return rows for the model and for us. A new value that the model refuses is replaced."""
+        X = self.columns.with_idle_as_trained(X)
         try:
             rows = model.prepare_strictly(X)
         except ValueError as refusal:
@@ -181,6 +192,7 @@ class Familiarity:
             len(columns.numeric) == len(scaling.centres) == len(scaling.scales),
             len(columns.categorical) == len(scaling.counts) == len(scaling.nats) - 2,
             np.isfinite([*scaling.centres, *scaling.scales, *scaling.nats, fields["unit"]]).all(),
+            scaling.reach > 0,
             len(neighbours.whitening) == width and len(scorer.positions) == neighbours.starts[-1],
             ordinary.ndim == 1 and (np.diff(ordinary) >= 0).all(),
         )
@@ -188,11 +200,11 @@ class Familiarity:
 
 
 def reliability(familiarity: Floats, rate: float) -> Floats:
-    """Return how much of a mass to keep: none at the rate, and 63/64 at twice the rate.
+    """Return how much of a mass to keep: next to none at the rate, and 63/64 at twice the rate.
 
     Under a gentler curve, the doubt of ordinary rows outweighs a rare class and takes its budget.
     """
-    return np.asarray(np.maximum(1 - (rate / familiarity) ** 6, 0))
+    return np.asarray(np.maximum(1 - (rate / familiarity) ** 6, _LEAST_RELIABILITY))
 
 
 def check_enough_rows(n_rows: int, rate: float, kind: str) -> None:

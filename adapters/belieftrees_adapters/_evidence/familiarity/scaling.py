@@ -17,6 +17,13 @@ _PRINCIPAL_COMPONENTS = 63
 # In deviations. Single precision must hold the sum of many squares of it.
 _FARTHEST = 1e6
 
+# A value is wild if it lies this many times farther out than a column's distinct values usually do.
+_WILD = 30
+_VALUES_SAMPLED = 10_000
+
+# In deviations. Farther values grow by their logarithm, so that a wild row bends the rest little.
+_REACH = 6.0
+
 # A kind of value that more than one row in e**2 is alone in having adds no surprise.
 _FREE_NATS = 2
 _NEVER_SEEN_NATS = 1000
@@ -27,12 +34,13 @@ class Scaling:
     """Standardises the numbers, and gives indicators to missing values and to frequent categories.
 
     Attributes:
-        centres: The mean of each numeric column; 0 for sparse rows.
+        centres: The mean of each numeric column, less its wild values; 0 for sparse rows.
         scales: Its deviation, or for sparse rows its largest magnitude. It is 0 if constant.
         had_missing: Whether it had missing values.
         counts: For each categorical column, the rows in each category, then unseen and missing.
         nats: The surprise of a new constant, of a new gap, and of a new category in each column.
         n_rows: The rows that it was fitted on.
+        reach: Up to how many deviations a value counts in full.
         basis: For wide rows, their principal directions, shaped (coordinates, components).
     """
 
@@ -42,6 +50,7 @@ class Scaling:
     counts: list[Ints]
     nats: Floats
     n_rows: int
+    reach: float
     basis: Any = None
 
     @classmethod
@@ -67,7 +76,7 @@ class Scaling:
         shares = np.array(alone + [(own[:-2] == 1).sum() + own[-2] for own in counts]) / n_rows
         nats = np.maximum(-np.log(np.maximum(shares, 1e-300)) - _FREE_NATS, 0)
         nats[shares == 0] = _NEVER_SEEN_NATS
-        scaling = cls(centres, scales, n_gaps > 0, counts, nats, n_rows)
+        scaling = cls(centres, scales, n_gaps > 0, counts, nats, n_rows, _REACH)
         if len(scaling.owners) <= NARROW:
             return scaling
         sample = scaling.coordinates(cells.select(kept))
@@ -94,6 +103,9 @@ class Scaling:
             wide.resize(len(cells.codes), len(self.owners))
             return wide
         scaled = np.nan_to_num((numbers - self.centres) / units).clip(-_FARTHEST, _FARTHEST)
+        if (is_far := np.abs(scaled) > self.reach).any():
+            far = scaled[is_far]
+            scaled[is_far] = np.sign(far) * (self.reach + np.log1p(np.abs(far) - self.reach))
         # A training row that alone differed in a column would lie this far out.
         scaled[:, self.scales == 0] = 0
         scaled[self._changed(numbers, slice(None))] = np.sqrt(self.n_rows)
@@ -146,7 +158,11 @@ def _summary(column: Floats) -> tuple[float, float, int]:
     if not len(values) or values.min() == values.max():
         return (values[0] if len(values) else 0.0), 0.0, -1
     others = np.flatnonzero(values != np.median(values[:3]))
-    usual = values[np.abs(values) < np.finfo(np.float32).max]  # Infinity is no scale.
+    # Among the distinct values, a mark such as -999 is one, however many rows have it.
+    distinct = np.unique(values[:: 1 + len(values) // _VALUES_SAMPLED])
+    middle = np.median(distinct)
+    fence = _WILD * np.median(np.abs(distinct - middle)) or np.inf
+    usual = values[np.abs(values - middle) < min(fence, np.finfo(np.float32).max)]
     usual = usual if len(usual) and usual.min() < usual.max() else values
     return usual.mean(), usual.std(), rows[others[0]] if len(others) == 1 else -1
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -130,23 +131,38 @@ class Forest(SklearnTrees, CountingForest):
         if self._resamples:
             return None
         n_rows = len(codes)
-        if self.is_bagged and (last := max(map(np.max, self._drawn_rows()))) >= n_rows:
-            return f"it was trained on at least {last + 1} rows, not {n_rows}"
+        if self.is_bagged and self._n_rows_drawn > n_rows:
+            return f"it was trained on at least {self._n_rows_drawn} rows, not {n_rows}"
         found = self.tally(rows, codes, self.draws(n_rows) > 0)
 
         # Rows of weight 0 are not in the stored sizes, so a leaf may find more rows, never fewer.
-        sizes = np.concatenate([self._distinct_rows(member.tree_) for member in self._members])
+        sizes = self.leaf_sizes()
         lost = np.maximum(sizes - found.sum(axis=1), 0).sum()
         if not any(map(_is_constrained, self._members)):
-            present = csr_array(vstack([self._leaf_totals(m) for m in self._members], "csr")) > 0
+            present = self.present_classes()
             lost += present.nnz - present.multiply(found > 0).sum()
         forgiven = _MISROUTES_NAN and isinstance(rows, np.ndarray) and np.isnan(rows).any()
         if lost > (_MISROUTED_SHARE * sizes.sum() if forgiven else 0):
             return "the rows and labels that its trees drew do not fill the leaves that it stores"
         return None
 
+    def present_classes(self) -> "csr_array[np.bool_]":
+        return csr_array(vstack([self._leaf_totals(m) for m in self._members], "csr")) > 0
+
+    def leaf_sizes(self) -> Ints:
+        return np.concatenate([self._distinct_rows(member.tree_) for member in self._members])
+
+    @property
+    def n_training_rows(self) -> int | None:
+        if self._resamples or any(map(_is_constrained, self._members)):
+            return None
+        return self._n_rows_drawn if self.is_bagged else self._members[0].tree_.n_node_samples[0]
+
+    @cached_property
+    def _n_rows_drawn(self) -> int:
+        return int(max(map(np.max, self._drawn_rows()))) + 1
+
     def _distinct_rows(self, tree: Any) -> Ints:
-        """Return the fewest distinct training rows that each node holds as a leaf."""
         sizes: Ints = tree.n_node_samples * (tree.children_left < 0)
         return sizes
 

@@ -3,7 +3,6 @@
 import pickle
 import re
 import threading
-import warnings
 from itertools import pairwise
 from typing import Any
 
@@ -159,10 +158,10 @@ class LightGBM(AdditiveModel):
         if known is not None and len(known) == len(stored) and not is_misplaced(known, stored):
             check_names(given, known)
         elif set(given).isdisjoint(stored):
-            warnings.warn(
-                f"the model names its features {list_labels(stored)}, so the columns of X are "
-                "matched by position; to have them checked, use from_trained(estimator, X, y)",
-                stacklevel=2,
+            raise ValueError(
+                f"the model names its features {list_labels(stored)}, and X has "
+                f"{list_labels(given)}; rename the columns, pass an array to go by position, or "
+                "give the training table to from_trained(model, X, y)"
             )
         else:
             check_names(given, stored)

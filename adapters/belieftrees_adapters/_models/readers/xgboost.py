@@ -30,7 +30,7 @@ _OBJECTIVES = (
 
 
 class XGBoost(AdditiveModel):
-    """An `XGBClassifier`, an `XGBRFClassifier` or a `Booster`, up to its best iteration.
+    """An `XGBClassifier`, an `XGBRFClassifier` or a `Booster`, with the rounds that it predicts by.
 
     Prepared rows are a CSR matrix, whose absent entries are missing, or a float32 array. In the
     array, categories are the codes of training, and every missing value is NaN.
@@ -38,6 +38,7 @@ class XGBoost(AdditiveModel):
 
     strict = True
     knows_labels = False
+    takes_missing_mark = True
     library = "xgboost"
 
     def __init__(self, estimator: Any) -> None:
@@ -48,8 +49,7 @@ class XGBoost(AdditiveModel):
         self._classifier = estimator if gives_probabilities and booster is not estimator else None
         self._booster = booster.copy()
         self._booster.set_param({"nthread": 1, "device": "cpu"})
-        missing = getattr(estimator, "missing", None)  # The Booster knows nothing of it.
-        self._missing = np.nan if missing is None else float(missing)
+        self._own_missing = getattr(estimator, "missing", None)  # A Booster knows nothing of it.
 
         self.classes = np.arange(max(2, int(learner["learner_model_param"]["num_class"])))
         self.n_features = booster.num_features()
@@ -62,11 +62,20 @@ class XGBoost(AdditiveModel):
         forest = outer.get("gbtree", outer)["model"]  # dart nests its trees one level deeper.
         records = enumerate(forest.get("cats", {}).get("enc", []))
         self._named = {place: record for place, record in records if record["values"]}
-        self._read_trees(learner, forest)
+        # A Booster's own `predict` ignores this, and further training leaves it out of date.
+        best = None if booster is estimator else learner["attributes"].get("best_iteration")
+        self._read_trees(learner, forest, best)
 
-    def _read_trees(self, learner: dict[str, Any], forest: dict[str, Any]) -> None:
+    @property
+    def _missing(self) -> float:
+        marks = self.schema.missing, self._own_missing, np.nan
+        return float(next(mark for mark in marks if mark is not None))
+
+    def _read_trees(
+        self, learner: dict[str, Any], forest: dict[str, Any], best: str | None
+    ) -> None:
         round_starts = np.array(forest["iteration_indptr"], np.intp)
-        if (best := learner["attributes"].get("best_iteration")) is not None:
+        if best is not None:
             round_starts = round_starts[: int(best) + 2]
         if not round_starts[-1]:
             raise ValueError("this XGBoost model has no trees; train it for at least one round")
@@ -126,7 +135,7 @@ class XGBoost(AdditiveModel):
         return None if dense is None else self._with_nan(dense)
 
     def library_probabilities(self, inputs: Any) -> Floats:
-        if not hasattr(self._classifier, "predict_proba"):
+        if not hasattr(self._classifier, "predict_proba") or self.schema.missing is not None:
             return self.probabilities(inputs)
         assert self._classifier is not None
         probabilities: Floats = self._classifier.predict_proba(inputs, validate_features=False)
