@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,28 +28,38 @@ MOST_INDICATORS = 20
 _FEW_CLASSES = 20
 
 
-def load_dataset(
-    name: str, group: str | None = None, **options: Any
-) -> tuple[Floats, Ints, str | None, Ints | None]:
-    """Return the features, the numbered classes, a file's column of them, and any groups."""
+class Arrays(NamedTuple):
+    """`y` holds positions in `classes`, and `target` is a file's column of them."""
+
+    X: Floats
+    y: Ints
+    classes: list[str]
+    target: str | None
+    groups: Ints | None
+
+
+def load_dataset(name: str, group: str | None = None, **options: Any) -> Arrays:
     if name in BUNDLED and not Path(name).is_file():
         if given := [option for option, value in (options | {"group": group}).items() if value]:
             raise ValueError(f"{spell(given[0])} is for a file, and {name} is a bundled data set")
         from sklearn import datasets
 
-        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-        return X, y, None, None
+        bundled = getattr(datasets, f"load_{name}")()
+        return Arrays(
+            bundled.data, bundled.target, list(map(str, bundled.target_names)), None, None
+        )
     if name != "-" and not Path(name).expanduser().exists():
         raise ValueError(f"{name}: no such file, and the bundled sets are {', '.join(BUNDLED)}")
     (features, labels, target, readings), groups = read_grouped(name, group, **options)
     X = _encoded(features, readings, name)
-    return X, numbered_classes(labels, f"{name}, column {target!r}"), target, groups
+    y = numbered_classes(labels, f"{name}, column {target!r}")
+    return Arrays(X, y, np.unique(labels).tolist(), target, groups)
 
 
 def read_grouped(name: str, group: str | None, **options: Any) -> tuple[Dataset, Ints | None]:
     """Read a data set without its column `group`, and number the groups in it."""
     if group is None:
-        return read_dataset(name, **options), None
+        return read_dataset(name, refuses_subjects=True, **options), None
     reading = {key: options.pop(key) for key in ("sheet", "encoding", "decimal", "no_header")}
     table = read_table(name, [group, options["target"] or group], **reading)
     column = table.require(group)

@@ -12,16 +12,15 @@ from belieftrees.cli import _options, _output
 from belieftrees.cli._datasets import BUNDLED, load_dataset
 from belieftrees.tables import Table
 
-_PAPER_RULES = ("mva", "ave", "cdm_vote", "cdm_ave")
+_RULES = ("mva", "ave", "cdm_vote", "cdm_ave", "auto")
 _TITLES = {
     "determinacy": "determinacy",
     "single_set_accuracy": "single-set accuracy",
     "set_accuracy": "set accuracy",
     "set_size": "set size",
     "coverage": "coverage",
-    "u65": "u65",
-    "u80": "u80",
 }
+_UTILITY_TITLES = {"commonest_class": "always the commonest", "u65": "u65", "u80": "u80"}
 
 
 def register(subparsers: _options.Subparsers) -> None:
@@ -29,8 +28,8 @@ def register(subparsers: _options.Subparsers) -> None:
         "evaluate",
         help="compare the cautious rules of a random forest on a data set",
         description="Cross-validate a random forest, and print each rule's metrics as mean and "
-        "standard deviation over the folds. The defaults reproduce the tables of Zhang, Quost and "
-        "Masson, 'Cautious Decision-Making for Tree Ensembles'.",
+        "standard deviation over the folds. The defaults set auto beside the tables of Zhang, "
+        "Quost and Masson, 'Cautious Decision-Making for Tree Ensembles'.",
     )
     parser.set_defaults(run=run)
     parser.add_argument(
@@ -42,9 +41,9 @@ def register(subparsers: _options.Subparsers) -> None:
     group.add_argument(
         "--rules",
         type=lambda text: list(dict.fromkeys(map(_options.keyword, text.split(",")))),
-        default=_PAPER_RULES,
+        default=_RULES,
         metavar="A,B",
-        help=f"rules of CautiousForestClassifier (default: {','.join(_PAPER_RULES)})",
+        help=f"rules of CautiousForestClassifier (default: {','.join(_RULES)})",
     )
     group.add_argument("-s", "--s", type=float, default=0.5, help="virtual rows per leaf (0.5)")
     _options.add_utility_option(group)
@@ -67,15 +66,21 @@ def register(subparsers: _options.Subparsers) -> None:
 
 def run(options: argparse.Namespace) -> None:
     _output.check_output(options, options.data)
-    X, y, target, groups = load_dataset(
+    X, y, classes, target, groups = load_dataset(
         options.data, options.group, **_options.dataset_options(options)
     )
-    from belieftrees.cli._cross_validation import cross_validate_rules
+    from belieftrees.cli._cross_validation import cross_validate_rules, found_groups
 
     utility = options.utility or "u65"
     names = ("s", "folds", "repeats", "trees", "seed", "jobs")
     settings = {name: getattr(options, name) for name in names}
-    settings["groups"] = groups
+    if groups is None and (groups := found_groups(X, y, options.folds)) is not None:
+        warnings.warn(
+            f"{options.data}: most rows are copies of others, or follow each other in time, so the "
+            f"folds keep {groups.max() + 1:,} groups of them whole",
+            stacklevel=1,
+        )
+    settings |= {"groups": groups, "names": classes}
     scores = cross_validate_rules(
         X, y, options.rules, utility=utility, coverage=float(options.coverage), **settings
     )
@@ -86,14 +91,15 @@ def run(options: argparse.Namespace) -> None:
             warnings.warn(f"{options.data}: {problem}; pass --target to choose", stacklevel=1)
         _output.write_sheets({"scores": _columns(scores)}, form, options)
         return
+    by_class = {f"coverage of {name}": f"coverage of {name}" for name in classes}
     rows = [
         [title, *(_show(by_metric[metric]) for by_metric in scores.values())]
-        for metric, title in _TITLES.items()
+        for metric, title in (_TITLES | by_class | _UTILITY_TITLES).items()
     ]
     column = "" if target is None else f" in the column {target!r}"
     grouped = "" if groups is None else f" of {groups.max() + 1} groups"
     _output.write(
-        f"{len(y)} rows, {X.shape[1]} features, {len(np.unique(y))} classes{column}; "
+        f"{len(y)} rows, {X.shape[1]} features, {len(classes)} classes{column}; "
         f"{options.trees} trees, s = {options.s:g}, decisions under {utility}\n"
         f"mean ± deviation over {options.repeats} × {options.folds} folds{grouped}, "
         f"seed {options.seed}\n\n"

@@ -200,12 +200,13 @@ def test_one_fit_per_fold_scores_as_a_fit_per_rule():
                 X[test]
             )
             found = {metric: values[fold] for metric, values in scores[rule].items()}
-            assert found == pytest.approx(bt.metrics.report(y[test], sets), nan_ok=True)
+            baseline = {"commonest_class": np.mean(y[test] == np.bincount(y[train]).argmax())}
+            assert found == pytest.approx(bt.metrics.report(y[test], sets) | baseline, nan_ok=True)
 
 
 def test_evaluate_a_bundled_set(run):
     lines = run("evaluate", "iris", *QUICK).splitlines()
-    assert lines[3].split() == ["metric", "mva", "ave", "cdm_vote", "cdm_ave"]
+    assert lines[3].split() == ["metric", "mva", "ave", "cdm_vote", "cdm_ave", "auto"]
     rows = json.loads(run("evaluate", "iris", *QUICK, "--format", "json"))
     u80 = [row for row in rows if row["metric"] == "u80"]
     assert lines[-1].split()[1::3] == [f"{row['mean']:.3f}" for row in u80]
@@ -219,7 +220,7 @@ def test_evaluate_with_text_gaps_and_a_rare_class(run):
     table = "\n".join(["name,kind,colour,x", *lines, "n59,rare,g,1"])
     rows = json.loads(run("evaluate", table, "--target", "Kind", *QUICK, "--format", "json"))
     coverage = [row["mean"] for row in rows if row["metric"] == "coverage"]
-    assert coverage == pytest.approx([59 / 60] * 4)
+    assert coverage == pytest.approx([59 / 60] * 5)
 
 
 def test_evaluate_ignores_column_order_and_remarks(run):

@@ -26,6 +26,8 @@ _VERSION = 1
 # What pandas reads as a missing value in a column of text.
 GAPS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"])
 
+_ROWS_TO_TELL_A_BLANK_COLUMN = 20
+
 _PLAIN_NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d+)?")
 _TRUTHS = {"false": 0.0, "true": 1.0}
 
@@ -113,6 +115,8 @@ class Features:
         self._categories: dict[int, _Categories] = {}
         self._truths: list[int] = []
         self._n_blank, self._first_blank = 0, ""
+        # With a novelty rate, a new gap flags its row.
+        self._still_blank = set() if self._flags_novelty else self._columns.keys() & inputs.complete
         for at, column in self._columns.items():
             known = inputs.categories.get(at)
             if not stored and not known:
@@ -139,6 +143,7 @@ class Features:
         for at in self._truths:
             columns[self._names[at]] = _read_truths(table, self._columns[at])
         X = pd.DataFrame(columns, copy=False)
+        self._still_blank = {at for at in self._still_blank if X.iloc[:, at].isna().all()}
         if len(blank := np.flatnonzero(X.isna().all(axis=1))):
             self._n_blank += len(blank)
             self._first_blank = self._first_blank or table.place(int(blank[0]))
@@ -154,6 +159,16 @@ class Features:
             title = table.header[column]
             raise table.error(f"{values[row]} in the column {title!r} is too large for a tree", row)
         return values
+
+    def check_none_is_blank(self, n_rows: int) -> None:
+        """A few gaps are chance, but a whole column of them is a broken export."""
+        hidden = {at for at, categories in self._categories.items() if categories.n_unseen}
+        names = [self._names[at] for at in sorted(self._still_blank - hidden)]
+        if names and n_rows >= _ROWS_TO_TELL_A_BLANK_COLUMN:
+            raise ValueError(
+                f"{self._name}: the column(s) {list_labels(names)} are blank in all {n_rows:,} "
+                "rows, and were in no training row; fill them in, or fit a model without them"
+            )
 
     def warn_of_odd_rows(self) -> None:
         if self._n_blank:

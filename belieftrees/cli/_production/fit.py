@@ -27,8 +27,8 @@ def register(subparsers: _options.Subparsers) -> None:
     add("--jobs", type=int, default=1, metavar="N", help="threads, -1 for all (1)")
     group = parser.add_argument_group("the options of CautiousForestClassifier")
     add = group.add_argument
-    add("--rule", type=_options.keyword, default="cdm_ave", metavar="NAME", help="(cdm_ave)")
-    add("-s", "--s", type=float, default=0.5, help="virtual rows per leaf (0.5)")
+    add("--rule", type=_options.keyword, metavar="NAME", help="(auto, or with -s cdm_ave)")
+    add("-s", "--s", type=float, help="virtual rows per leaf (0.5)")
     _options.add_utility_option(group)
     add("--pessimism", type=_options.proportion, default=1, metavar="P", help="from 0 to 1 (1)")
     add("--max-size", type=_options.at_least(1), metavar="N", help="the most classes in a set")
@@ -73,7 +73,7 @@ def run(options: argparse.Namespace) -> None:
     describe(clf, data.target, readings, options.decimal, options.no_header)
     save(clf, options.output)
     print(
-        f"{options.output}: {options.trees} trees, rule {options.rule}; {len(y)} rows, "
+        f"{options.output}: {options.trees} trees, rule {clf.rule_}; {len(y)} rows, "
         f"{X.shape[1]} features, {len(clf.classes_)} classes in the column {data.target!r}"
     )
 
@@ -90,7 +90,8 @@ def _trees(options: argparse.Namespace) -> Any:
 def _params(options: argparse.Namespace, classes: list[Any]) -> dict[str, Any]:
     if options.rule != "conformal" and (options.coverage or options.per_class):
         raise ValueError("--coverage and --per-class are for --rule conformal; pass that too")
-    if options.cv and options.rule not in ("auto", "conformal"):
+    is_default = options.rule is None and options.s is None
+    if options.cv and not (is_default or options.rule in ("auto", "conformal")):
         raise ValueError("--cv calibrates --rule auto or --rule conformal; pass one of them too")
     rate = options.novelty_rate
     return {

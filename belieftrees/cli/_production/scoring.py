@@ -5,7 +5,7 @@ import pickle
 import warnings
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,10 +22,16 @@ from belieftrees.cli._production.writing import scratch_file
 from belieftrees.decision import ChoiceArray, Ledger, choose
 from belieftrees.errors import spelt_as_flags
 from belieftrees.io import Sheet, load, read_acts, read_parts
-from belieftrees_adapters import table_and_masses
+from belieftrees_adapters import score_rows
 
 # The carried columns and the results, each by its name.
 Part: TypeAlias = tuple[dict[str, Any], dict[str, Any]]
+
+
+class _ScoredPart(NamedTuple):
+    part: Part
+    masses: MassArray
+    undiscounted: MassArray | None
 
 
 def scored_parts(options: argparse.Namespace) -> Iterator[Any]:
@@ -36,7 +42,7 @@ def scored_parts(options: argparse.Namespace) -> Iterator[Any]:
         raise ValueError(f"{options.model} holds a {type(clf).__name__}, not a classifier")
     clf.n_jobs = options.jobs
     scored = _score(clf, options)
-    parts = _decided(scored, clf, options) if options.acts else (part for part, _ in scored)
+    parts = _decided(scored, clf, options) if options.acts else (own.part for own in scored)
     for carried, results in parts:
         taken, renamed = {*carried, *results}, {}
         for title in filter(results.__contains__, carried):
@@ -48,7 +54,7 @@ def scored_parts(options: argparse.Namespace) -> Iterator[Any]:
         warnings.warn(f"the carried column {title!r} is written as {new!r}", stacklevel=1)
 
 
-def _score(clf: Any, options: argparse.Namespace) -> Iterator[tuple[Part, MassArray]]:
+def _score(clf: Any, options: argparse.Namespace) -> Iterator[_ScoredPart]:
     stored, names = description_of(clf), list(getattr(clf, "feature_names_in_", ()))
     expected = [*names, *(name for given in options.carry for name in given.split(","))]
     no_header = options.no_header or stored.get("no_header", False)
@@ -63,7 +69,7 @@ def _score(clf: Any, options: argparse.Namespace) -> Iterator[tuple[Part, MassAr
         table.decimal = decimal
         X = features.read(table)
         try:
-            answers, masses = table_and_masses(clf, X if names else _unnamed(X))
+            answers, masses, undiscounted = score_rows(clf, X if names else _unnamed(X))
         except ValueError as refusal:
             raise _blame(clf, X, table, refusal) from None
         n_rows += len(answers)
@@ -71,7 +77,9 @@ def _score(clf: Any, options: argparse.Namespace) -> Iterator[tuple[Part, MassAr
         if answers["label"].dtype.kind not in "biuf":
             answers["label"] = answers["label"].astype(str)
         results = {title: pa.array(column) for title, column in answers.items()}
-        yield ({str(table.header[at]): _as_given(table, at) for at in carried}, results), masses
+        copied = {str(table.header[at]): _as_given(table, at) for at in carried}
+        yield _ScoredPart((copied, results), masses, undiscounted)
+    features.check_none_is_blank(n_rows)
     features.warn_of_odd_rows()
     if n_flagged > 3 * rate * n_rows + 5:  # Far more than false alarms explain.
         warnings.warn(
@@ -106,7 +114,7 @@ def _as_given(table: Sheet, column: int) -> Any:
 
 
 def _decided(
-    scored: Iterator[tuple[Part, MassArray]], clf: Any, options: argparse.Namespace
+    scored: Iterator[_ScoredPart], clf: Any, options: argparse.Namespace
 ) -> Iterator[Part]:
     with spelt_as_flags(sheet="--acts-sheet"):
         reading = _options.reading_options(options) | {"sheet": options.acts_sheet}
@@ -117,7 +125,7 @@ def _decided(
         return choose(masses, acts, criterion, pessimism=options.pessimism)
 
     if not options.budget:
-        for (carried, results), masses in scored:
+        for (carried, results), masses, _ in scored:
             choice = chosen(masses)
             yield carried, results | _decisions(choice, np.asarray(choice.best), acts.is_cost)
         return
@@ -126,8 +134,8 @@ def _decided(
     # No row is decided until all are scored, so they wait in a file that has no name.
     with scratch_file(options) as waiting:
         n_parts = 0
-        for part, masses in scored:
-            ledger.note(chosen(masses))
+        for part, masses, undiscounted in scored:
+            ledger.note(chosen(masses), None if undiscounted is None else chosen(undiscounted))
             pickle.dump((part, masses), waiting)
             n_parts += 1
         ledger.share_out()

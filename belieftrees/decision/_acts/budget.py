@@ -93,7 +93,7 @@ def allocate(gains: Numbers, caps: list[int], *, must_assign: bool) -> Ints:
     else:
         # However the other acts are spent, they cannot use up all of an act's leading rows.
         leading = [
-            _leading_rows(own, sum(caps) * (cap > 0)) for own, cap in zip(gains, caps, strict=True)
+            leading_rows(own, sum(caps) * (cap > 0)) for own, cap in zip(gains, caps, strict=True)
         ]
         acts, rows = (
             np.repeat(np.arange(len(caps)), list(map(len, leading))),
@@ -106,7 +106,7 @@ def allocate(gains: Numbers, caps: list[int], *, must_assign: bool) -> Ints:
     return given
 
 
-def _leading_rows(gains: Numbers, count: int) -> Ints:
+def leading_rows(gains: Numbers, count: int) -> Ints:
     """Return the rows that gain most, and of equals the earlier."""
     least = np.partition(gains, -count)[-count] if 0 < count < len(gains) else 0
     rows = np.flatnonzero((gains > 0) & (gains >= least))

@@ -100,13 +100,16 @@ class ChoiceArray:
         return np.hstack([row.best for row in rows]), np.hstack([row.scores for row in rows])
 
     def _claims(self, capped: Ints, best: Bools, scores: Numbers) -> Claims:
-        merits = self._preference.sign(self._acts) * scores
         is_free = ~np.isin(np.arange(len(best)), capped)
-        if not is_free.any():
-            return Claims(capped, best, np.arange(len(self)), merits - merits.max(axis=0))
         wanting = np.flatnonzero(~best[is_free].any(axis=0))
-        gains = merits[:, wanting][capped] - merits[:, wanting][is_free].max(axis=0)
-        return Claims(capped, self._solve(is_free)[0], wanting, gains)
+        fallback = self._solve(is_free)[0] if is_free.any() else best
+        return Claims(capped, fallback, wanting, self._gains(capped, scores[:, wanting]))
+
+    def _gains(self, capped: Ints, scores: Numbers) -> Numbers:
+        """Measure each capped act against the best that has no cap, or else the best of all."""
+        merits = self._preference.sign(self._acts) * scores
+        rivals = np.delete(merits, capped, axis=0) if len(capped) < len(merits) else merits
+        return np.asarray(merits[capped] - rivals.max(axis=0))
 
     def _problem(self) -> Problem:
         return Problem(self._array, self._acts, self._preference)

@@ -15,6 +15,7 @@ from belieftrees.io._readers.features import (
     choose_reading,
     columns_of,
     is_named_identifier,
+    names_subjects,
     read_categories,
     read_features,
     tells_rows_apart,
@@ -88,6 +89,7 @@ def choose_readings(
     keep: Collection[str] = (),
     dates: str | None = None,
     like: Mapping[str, Reading] | None = None,
+    refuses_subjects: bool = False,
 ) -> dict[str, Reading]:
     """Decide how each column is read, by its name.
 
@@ -98,6 +100,7 @@ def choose_readings(
         keep: Columns to keep even if they look like identifiers.
         dates: The order of a date's parts, such as "dmy", where the column does not show it.
         like: The readings of an earlier table, which the columns of the same names take.
+        refuses_subjects: Whether to ask what is meant by an identifier that recurs.
     """
     left_out = set(table.named(ignore))
     if is_blank(table.header[0]) and 0 not in (classes, *left_out):
@@ -114,7 +117,17 @@ def choose_readings(
     settled = {at: as_categories(table, at) for at in table.named(text)}
     settled |= {at: like[name] for name, at in columns_of(table, like).items()}
     readings = {at: settled.get(at) or choose_reading(table, at, dates) for at in used}
-    left_out.update(_identifiers(table, readings, {*settled, *table.named(keep)}))
+    kept = {*settled, *table.named(keep)}
+    for at in readings.keys() - kept if refuses_subjects else ():
+        if names_subjects(table, at, readings[at]):
+            title = repr(titles[at])
+            raise table.error(
+                f"{title} looks like an identifier of subjects with several rows each, and a model "
+                f"would learn them by heart; pass {spell('group', title)} to leave each one's rows "
+                f"out together, {spell('keep', title)} to use it as a feature, or "
+                f"{spell('ignore', title)}"
+            )
+    left_out.update(_identifiers(table, readings, kept))
     if left_out >= titles.keys():
         beside = "" if classes is None else f" beside {table.header[classes]!r}"
         advice = (

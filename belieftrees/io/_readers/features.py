@@ -32,6 +32,9 @@ _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=I[dD]$)")
 # numbers that are shuffled, or have gaps, from a measurement.
 _ROWS_TO_TELL = 10
 
+# Fewer values are categories, such as the stores of a chain. A few repeats are slips.
+_FEWEST_SUBJECTS, _RECURRING = 20, 0.1
+
 # A class this much rarer than one spelt almost alike is probably a typing slip.
 _SLIP_SHARE = 0.2
 _SLIPS_SHOWN = 20
@@ -72,13 +75,31 @@ def as_categories(table: Sheet, column: int) -> Reading:
 
 def is_named_identifier(table: Sheet, column: int, reading: Reading) -> bool:
     """Say whether the heading is like `id`, above whole numbers that mostly differ."""
-    title = fold(_CAMEL_CASE.sub(" ", str(table.header[column])))
+    title = _plain_title(table, column)
     if reading["kind"] != "numbers" or not _IDENTIFIER.fullmatch(title):
         return False
     values = table.numbers(column).values
     values = values[~np.isnan(values)]
     mostly_differ = 2 * len(table.labels(column)[1]) > len(values) > 0
     return bool((title == "id" or mostly_differ) and (values == np.round(values)).all())
+
+
+def names_subjects(table: Sheet, column: int, reading: Reading) -> bool:
+    """Say whether the heading is like `patient_id`, above many values that recur."""
+    if reading["kind"] not in ("numbers", "categories"):
+        return False
+    if not _IDENTIFIER.fullmatch(_plain_title(table, column)):
+        return False
+    values = table.numbers(column).values
+    if reading["kind"] == "numbers" and (np.nan_to_num(values) % 1).any():
+        return False
+    codes, cells = table.labels(column)
+    counts = np.bincount(codes, minlength=len(cells))[[not is_missing(cell) for cell in cells]]
+    return len(counts) >= _FEWEST_SUBJECTS and counts[counts > 1].sum() > _RECURRING * len(table)
+
+
+def _plain_title(table: Sheet, column: int) -> str:
+    return fold(_CAMEL_CASE.sub(" ", str(table.header[column])))
 
 
 def tells_rows_apart(table: Sheet, column: int, reading: Reading) -> bool:
