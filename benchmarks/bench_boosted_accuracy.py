@@ -53,7 +53,7 @@ def score_fold(model: Any, X: np.ndarray, y: np.ndarray, fold: Any, *, fully: bo
     rows, with a tenth of them, and for rows made up by shuffling each column on its own.
     """
     train, test = fold
-    clf = CautiousForestClassifier(model, random_state=0).fit(X[train], y[train])
+    clf = CautiousForestClassifier(model, rule="cdm_ave", random_state=0).fit(X[train], y[train])
 
     def u65(clf: CautiousForestClassifier, rule: str) -> float:
         return discounted_utility(y[test], clf.set_params(rule=rule).predict_set(X[test]), "u65")

@@ -63,7 +63,7 @@ def run(data: Path) -> Iterator[Ratio | Table]:
         X, rows, y = both[: len(X)], both[len(X) :], np.unique(labels, return_inverse=True)[1]
         with threadpool_limits(1):
             model = clone(template).fit(X, y)
-            clf = CautiousForestClassifier.from_trained(model, X, y)
+            clf = CautiousForestClassifier.from_trained(model, X, y, rule="cdm_ave")
             ours = clf.set_params(rule="ndc").predict_proba(rows[:500])
             np.testing.assert_allclose(ours, model.predict_proba(rows[:500]), atol=1e-5)
             peers = engines(model, rows, *others) if others else {}

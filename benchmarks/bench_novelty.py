@@ -65,7 +65,7 @@ def detectors(X: np.ndarray, y: np.ndarray, rate: float) -> tuple[Cautious, dict
     forest, scale = RandomForestClassifier(random_state=0).fit(X, y), X.std(axis=0)
     scale[scale == 0] = 1
     ours = Cautious.from_trained(forest, X, y, rule="auto", novelty_rate=rate)
-    boosted = Cautious(XGBClassifier(n_estimators=10), novelty_rate=rate).fit(X, y)
+    boosted = Cautious(XGBClassifier(n_estimators=10), rule="ndc", novelty_rate=rate).fit(X, y)
     plain, isolation = Cautious.from_trained(forest), IsolationForest(random_state=0).fit(X)
     return ours, {
         "the mass on the frame, without it": lambda rows: plain.predict_mass(rows).mass(
@@ -198,7 +198,7 @@ def growth() -> Table:
     for size in (1000, 10_000, 100_000, 1_000_000):
         forest.fit(X[:size], y[:size])
         plain, ours = (
-            Cautious.from_trained(forest, X[:size], y[:size], novelty_rate=rate)
+            Cautious.from_trained(forest, X[:size], y[:size], rule="cdm_ave", novelty_rate=rate)
             for rate in (None, RATE)
         )
         flagged = np.mean(ours.familiarity(X[-20_000:]) <= RATE)
@@ -211,7 +211,7 @@ def growth() -> Table:
 def speed(data: Path) -> Ratio:
     X, y = load_data(data, "letter")
     forest = RandomForestClassifier(random_state=0).fit(X[:16_000], y[:16_000])
-    clf = Cautious.from_trained(forest, X[:16_000], y[:16_000], novelty_rate=RATE)
+    clf = Cautious.from_trained(forest, X[:16_000], y[:16_000], rule="cdm_ave", novelty_rate=RATE)
     peers = {"predict_proba": partial(forest.predict_proba, X[16_000:])}
     return compare(
         "predict_set, letter, 4,000 new rows", partial(clf.predict_set, X[16_000:]), peers, 2

@@ -1,7 +1,7 @@
 """Every rule beside the plain forest, MAPIE and a cautious classifier without trees."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from scipy.stats import wilcoxon
 from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, train_test_split
 from sklearn.pipeline import make_pipeline
@@ -28,6 +28,10 @@ NOISE = {"clean": 0.0, "noisy": 0.3}
 COVERAGE = 0.9
 MAPIE = "MAPIE, cross-conformal"
 UTILITIES = ("u65", "u80")
+FORESTS = {
+    "the default forest": RandomForestClassifier(),
+    "extra trees": ExtraTreesClassifier(200, max_features=0.6, bootstrap=True),
+}
 
 
 def conformal_rivals(fold: Fold) -> dict[str, bt.SetArray]:
@@ -104,9 +108,33 @@ def score_fold(fold: Fold, **tags: str) -> list[dict[str, object]]:
     ]
 
 
-def against_ndc(scores: pd.DataFrame) -> list[str]:
-    """Compare a method's u65 with NDC's set by set; `scores` has a column for each."""
-    gains = scores.iloc[:, 0] - scores["ndc"]
+def score_forests(fold: Fold, **tags: str) -> list[dict[str, object]]:
+    """Score `auto` on each forest, also with a shuffled, useless twin of every column."""
+    rng, y = np.random.default_rng(0), fold.y_train
+    given = fold.X_train, fold.X_test
+    padded = [np.hstack([X, rng.permuted(X, axis=0)]) for X in given]
+    records = []
+    for columns, (X, X_test) in {"as given": given, "half useless": padded}.items():
+        for name, forest in FORESTS.items():
+            sets = CautiousForestClassifier(forest, random_state=0).fit(X, y).predict_set(X_test)
+            with warnings.catch_warnings(action="ignore"):
+                u65 = bt.metrics.discounted_utility(fold.y_test, sets)
+            records.append(tags | {"columns": columns, "forest": name, "u65": u65})
+    return records
+
+
+def by_forest(records: pd.DataFrame) -> Table:
+    scores = records.pivot_table("u65", ["labels", "columns", "set"], "forest", sort=False)
+    rows = [
+        [*case, *own.mean().map("{:.3f}".format), *against(own["extra trees"], own.iloc[:, 0])]
+        for case, own in scores.groupby(["labels", "columns"], sort=False)
+    ]
+    return Table(["labels", "columns", *FORESTS, "gain", "won-lost", "p"], rows)
+
+
+def against(scores: pd.Series, rival: pd.Series) -> list[str]:
+    """Compare two methods' u65 set by set."""
+    gains = scores - rival
     tally = f"{(gains > 0).sum()}-{(gains < 0).sum()}"
     return [f"{gains.mean():+.3f}", tally, f"{wilcoxon(gains).pvalue if gains.any() else 1:.2g}"]
 
@@ -119,7 +147,7 @@ def summary(scores: pd.DataFrame, labels: str) -> Table:
         [
             method,
             *(f"{value:.3f}" for value in means.loc[method, metrics]),
-            *(["", "", ""] if method == "ndc" else against_ndc(u65[[method, "ndc"]])),
+            *(["", "", ""] if method == "ndc" else against(u65[method], u65["ndc"])),
         ]
         for method in means.index
     ]
@@ -143,16 +171,20 @@ def by_set(scores: pd.DataFrame) -> Table:
     return Table(["set", *order], [[name, *(f"{v:.3f}" for v in row)] for name, row in rows])
 
 
-def run(data: Path) -> Iterator[Table]:
+def on_every_fold(data: Path, score: Callable[..., list[dict]]) -> pd.DataFrame:
     tasks = [
-        delayed(score_fold)(fold, labels=labels, set=name)
+        delayed(score)(fold, labels=labels, set=name)
         for labels, noise in NOISE.items()
         for name in (*DEVELOPMENT_SETS, *CONFIRMATION_SETS)
         for fold in named_folds(data, name, noise)
     ]
     results = tqdm(Parallel(-1, return_as="generator")(tasks), "folds", len(tasks), disable=None)
-    records = pd.DataFrame([record for fold in results for record in fold])
-    scores = records.groupby(["labels", "set", "method"], sort=False).mean()
+    return pd.DataFrame([record for fold in results for record in fold])
+
+
+def run(data: Path) -> Iterator[Table]:
+    scores = on_every_fold(data, score_fold).groupby(["labels", "set", "method"], sort=False).mean()
     for labels in NOISE:
         yield summary(scores.loc[labels], labels)
     yield by_set(scores)
+    yield by_forest(on_every_fold(data, score_forests))
