@@ -166,6 +166,7 @@ class Auto(BestSetRule, CalibratedRule):
             check_stored(
                 "the calibration's terms",
                 pool.corrected.shape == (n_classes,) and terms.shape == (pool.corrected.sum(),) * 2,
+                pool.corrected.dtype == np.bool_,
                 pool.offsets.shape == terms.shape[:1] and pool.powers.shape == (n_readings,),
                 all(np.isfinite(part).all() for part in (pool.powers, pool.offsets, terms)),
                 0 <= fields["caution"] <= fields["_reads_members"],
@@ -211,5 +212,5 @@ def _shares(readings: list[Floats]) -> Floats:
         return np.repeat(readings[0][:, :-1, None], len(_FLOORS), axis=2)
     n_rows, n_columns = readings[0].shape
     shares = np.empty((n_rows, n_columns - 1, len(readings) + 1))
-    fill_shares(np.stack(readings, axis=2), _IGNORANCE_READING, shares)
+    fill_shares(tuple(readings), _IGNORANCE_READING, shares)
     return shares

@@ -12,13 +12,12 @@ A class that no label names keeps its mean share, and the pool divides the rest 
 """
 
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from belieftrees._utils import Bools, Floats, Ints
-from belieftrees_adapters._rules.pool_kernels import fill_scores
+from belieftrees_adapters._rules.pool_kernels import fill_logarithms, fill_scores
 
 # Ridge penalties, against the log loss summed over the rows. With few rows they hold the pool near
 # the plain average: powers that add up to 1, and no offsets or confusion terms.
@@ -46,18 +45,16 @@ class Pool:
 
     def probabilities(self, shares: Floats) -> Floats:
         """Pool `shares`, shaped (rows, classes, readings)."""
-        probabilities = _mean(shares)
+        logarithms, probabilities = _logarithms_and_means(shares, self.floors, self.corrected)
         if self.corrected.all():
-            return self._with_noise(self._pooled(_logarithms(shares, self.floors), probabilities))
-        kept = probabilities[:, self.corrected]
-        pooled = self._pooled(_logarithms(shares[:, self.corrected], self.floors), kept)
-        probabilities[:, self.corrected] = self._with_noise(pooled) * kept.sum(axis=1)[:, None]
+            return self._with_noise(self._pooled(logarithms, probabilities))
+        kept = probabilities.compress(self.corrected, axis=1)
+        pooled = self._with_noise(self._pooled(logarithms, kept))
+        probabilities[:, self.corrected] = pooled * kept.sum(axis=1, keepdims=True)
         return probabilities
 
     def _pooled(self, logarithms: Floats, mean_shares: Floats) -> Floats:
         terms = np.empty((0, 0)) if self.confusion_terms is None else self.confusion_terms
-        if logarithms.shape[1:] != (len(self.offsets), len(self.powers)):
-            raise ValueError(f"the pool was not fitted to shares shaped {logarithms.shape}")
         given = logarithms, self.powers, self.offsets, mean_shares, terms
         scores: Floats = np.empty(mean_shares.shape)
         fill_scores(*(np.require(part, np.float64, ["C", "W"]) for part in (*given, scores)))
@@ -75,14 +72,13 @@ def fit_pool(shares: Floats, codes: Ints, floors: Floats, least_power: float = -
     The Brier score would not do: it hardly tells 0.001 from 0.02, and costly decisions do.
     """
     corrected = np.bincount(codes, minlength=shares.shape[1]) > 0
-    if not corrected.all():
-        shares, codes = shares[:, corrected], np.cumsum(corrected)[codes] - 1
-    n_rows, n_classes, n_readings = shares.shape
+    logarithms, mean_shares = _logarithms_and_means(shares, floors, corrected)
+    mean_shares, codes = mean_shares.compress(corrected, axis=1), np.cumsum(corrected)[codes] - 1
+    n_rows, n_classes, n_readings = logarithms.shape
     n_confusion_terms = n_classes**2 if n_classes <= _MOST_CLASSES_FOR_CONFUSION else 0
     sizes = [n_readings, n_classes, n_confusion_terms, 1]
     centre = np.repeat([1 / n_readings, 0, 0, 0], sizes)
     penalties = np.repeat([_POWER_PENALTY, _OFFSET_PENALTY, _CONFUSION_PENALTY, 0], sizes)
-    logarithms, mean_shares = _logarithms(shares, floors), _mean(shares)
     recorded = np.arange(n_rows), codes
 
     def unpack(vector: Floats) -> Pool:
@@ -117,12 +113,14 @@ def fit_pool(shares: Floats, codes: Ints, floors: Floats, least_power: float = -
     return unpack(best.x)
 
 
-def _mean(shares: Floats) -> Floats:
-    averaged = shares.transpose(2, 0, 1)[:_READINGS_AVERAGED]
-    mean: Floats = reduce(np.add, averaged) / len(averaged)
-    return mean
-
-
-def _logarithms(shares: Floats, floors: Floats) -> Floats:
-    raised = shares + floors
-    return np.log(raised, out=raised)
+def _logarithms_and_means(
+    shares: Floats, floors: Floats, corrected: Bools
+) -> tuple[Floats, Floats]:
+    """Return the corrected classes' logarithms, and every class's mean share."""
+    if shares.shape[1:] != (len(corrected), len(floors)):
+        raise ValueError(f"the pool was not fitted to shares shaped {shares.shape}")
+    logarithms = np.empty((len(shares), np.count_nonzero(corrected), len(floors)))
+    means, n_averaged = np.empty(shares.shape[:2]), min(_READINGS_AVERAGED, len(floors))
+    given = np.ascontiguousarray(shares), np.array(floors), np.array(corrected)
+    fill_logarithms(*given, n_averaged, logarithms, means)
+    return logarithms, means

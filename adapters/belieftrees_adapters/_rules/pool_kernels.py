@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from belieftrees._utils import Floats
+from belieftrees._utils import Bools, Floats
 from belieftrees._utils.jit import kernel
 
 # Singletons that fall short of 1 by less than this leave nothing for the frame.
@@ -10,23 +10,24 @@ _ROUNDING = 1e-12
 
 
 @kernel
-def fill_shares(readings: Floats, pignistic_of: int, shares: Floats) -> None:
+def fill_shares(readings: tuple[Floats, ...], pignistic_of: int, shares: Floats) -> None:
     """Rescale the classes of each row and reading to sum to 1, evenly if they are all 0.
 
     The last of the `shares` is the pignistic probability under one of the readings.
     """
-    n_rows, n_classes, n_readings = len(shares), shares.shape[1], readings.shape[2]
+    n_rows, n_classes, n_readings = len(shares), shares.shape[1], len(readings)
     for row in range(n_rows):
         for reading in range(n_readings):
-            total = 0.0
+            masses, total = readings[reading], 0.0
             for column in range(n_classes):
-                total += readings[row, column, reading]
+                total += masses[row, column]
             for column in range(n_classes):
-                share = readings[row, column, reading] / total
+                share = masses[row, column] / total
                 shares[row, column, reading] = share if total > 0 else 1 / n_classes
-        spread = readings[row, n_classes, pignistic_of] / n_classes
+        masses = readings[pignistic_of]
+        spread = masses[row, n_classes] / n_classes
         for column in range(n_classes):
-            shares[row, column, n_readings] = readings[row, column, pignistic_of] + spread
+            shares[row, column, n_readings] = masses[row, column] + spread
 
 
 @kernel
@@ -46,6 +47,36 @@ def fill_true_classes(singletons: Floats, noise: float, masses: Floats) -> None:
         for column in range(n_classes):
             masses[row, column] *= total / kept if kept else 0.0
         masses[row, n_classes] = 1 - total if total < 1 - _ROUNDING else 0.0
+
+
+@kernel
+def fill_logarithms(
+    shares: Floats, floors: Floats, corrected: Bools, n_averaged: int, logs: Floats, means: Floats
+) -> None:
+    """Take the logarithms of the corrected classes, and average each class's first readings.
+
+    Of many classes most have no share, and those of one row are alike in every reading.
+    """
+    n_rows, n_classes, n_readings = shares.shape
+    for row in range(n_rows):
+        place, first_absent = 0, -1
+        for column in range(n_classes):
+            total = 0.0
+            for reading in range(n_averaged):
+                total += shares[row, column, reading]
+            means[row, column] = total / n_averaged
+            if not corrected[column]:
+                continue
+            if total == 0 and first_absent >= 0:
+                for reading in range(n_readings):
+                    logs[row, place, reading] = logs[row, first_absent, reading]
+            else:
+                for reading in range(n_readings):
+                    logs[row, place, reading] = np.log(
+                        shares[row, column, reading] + floors[reading]
+                    )
+                first_absent = place if total == 0 else first_absent
+            place += 1
 
 
 @kernel
