@@ -16,16 +16,13 @@ from belieftrees_adapters._classifier.splits import (
     find_related,
     held_out_split,
 )
-from belieftrees_adapters._evidence.familiarity.columns import Columns, complete_columns
+from belieftrees_adapters._evidence.familiarity.columns import Columns
 from belieftrees_adapters._evidence.familiarity.p_values import Familiarity
+from belieftrees_adapters._evidence.familiarity.tables import complete_columns
 from belieftrees_adapters._evidence.fitted import FittedModel, GivenRows, read_fitted
 from belieftrees_adapters._evidence.members import READINGS
 from belieftrees_adapters._evidence.reference import Reference
-from belieftrees_adapters._evidence.seen_rows import (
-    fingerprints,
-    forest_knows,
-    matched_beyond_chance,
-)
+from belieftrees_adapters._evidence.seen_rows import fingerprints, is_part_of_training
 from belieftrees_adapters._models.pipelines import (
     is_frozen,
     may_leave_rows_out,
@@ -34,7 +31,6 @@ from belieftrees_adapters._models.pipelines import (
 )
 from belieftrees_adapters._models.readers import check_has_trees
 from belieftrees_adapters._models.training import TrainingSet, fresh_estimator, train
-from belieftrees_adapters._models.trees import CountingForest
 from belieftrees_adapters._rules import RULES
 from belieftrees_adapters._rules.base import CalibratedRule, Settings
 from belieftrees_adapters._rules.unseen import Batch, UnseenRows
@@ -98,6 +94,7 @@ class Fitting:
         return _remembering(fit, data, columns, related) if are_training_rows else fit
 
     def _trained(self, data: TrainingSet) -> Fit:
+        """Train on every row, or on four fifths for a rule that prefers held-out rows to folds."""
         clf, rule = self.clf, RULES[self.settings.rule]
         if clf.classes is not None:
             raise ValueError("classes= is for a trained model; fit takes its labels from y")
@@ -197,19 +194,7 @@ def check_is_no_fold_of_training(fit: Fit, training: Words | None) -> None:
     `training` holds their hashes, if they are known.
     """
     assert fit.reference is not None
-    model, rows, codes = fit.fitted.model, fit.reference.rows, fit.reference.codes
-    if training is not None:
-        prints = fingerprints(model, rows, codes)
-        is_fold = (
-            matched_beyond_chance(training, prints).any() and not np.isin(training, prints).all()
-        )
-    else:
-        is_fold = (
-            isinstance(model, CountingForest)
-            and forest_knows(model, rows, codes)
-            and bool(model.mismatch(rows, codes))
-        )
-    if is_fold:
+    if is_part_of_training(fit.fitted.model, fit.reference.rows, fit.reference.codes, training):
         raise ValueError(
             "these are some of the model's training rows, and a classifier from from_trained is "
             "not retrained, so its scores on the others would be far too high; cross-validate on "
@@ -221,11 +206,10 @@ def _remembering(fit: Fit, data: TrainingSet, columns: Columns | None, related: 
     """Keep what will recognise the training rows, and show a column that has gone blank."""
     assert fit.reference is not None
     copies = related.groups if related.are_copies else None
+    prints = fingerprints(fit.fitted.model, fit.reference.rows, fit.reference.codes, copies)
     fitted = replace(
         fit.fitted,
-        fingerprints=fingerprints(
-            fit.fitted.model, fit.reference.rows, fit.reference.codes, copies
-        ),
+        fingerprints=prints,
         has_repeats=related.are_copies,
         complete_columns=complete_columns(data.X) if columns else [],
     )

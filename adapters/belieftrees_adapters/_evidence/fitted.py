@@ -129,16 +129,12 @@ class FittedModel:
             if is_seen.mean() > (_MOST_COPIES_DROPPED if self.has_repeats else 0):
                 return None
         new = np.flatnonzero(~is_seen)
-        # Near copies have hashes of their own.
-        if isinstance(self.model, CountingForest) and (
-            self.fingerprints is None or self.has_repeats
-        ):
-            is_whole = self.model.is_bagged and codes.min() >= 0
-            if (is_whole and self.model.mismatch(rows, codes) is None) or forest_knows(
-                self.model, take(rows, new), codes[new]
-            ):
-                return None
-        return new
+        forest = self.model if isinstance(self.model, CountingForest) else None
+        # Hashes settle it, unless there are near copies, which have hashes of their own.
+        if forest is None or (self.fingerprints is not None and not self.has_repeats):
+            return new
+        is_whole = forest.is_bagged and codes.min() >= 0 and forest.mismatch(rows, codes) is None
+        return None if is_whole or forest_knows(forest, take(rows, new), codes[new]) else new
 
 
 def read_fitted(

@@ -50,6 +50,17 @@ def matched_beyond_chance(training: Words, others: Words) -> Bools:
     return is_matched & _is_beyond(int(is_matched.sum()), len(others), chance)
 
 
+def is_part_of_training(model: Model, rows: Rows, codes: Ints, training: Words | None) -> bool:
+    """Say whether many of these are training rows, while other training rows are not among them."""
+    if training is not None:
+        prints = fingerprints(model, rows, codes)
+        is_whole = np.isin(training, prints).all()
+        return bool(matched_beyond_chance(training, prints).any() and not is_whole)
+    if not isinstance(model, CountingForest):
+        return False
+    return forest_knows(model, rows, codes) and model.mismatch(rows, codes) is not None
+
+
 def forest_knows(forest: CountingForest, rows: Rows, codes: Ints) -> bool:
     """Say whether the leaves show that the trees were grown on many of these rows, in any order.
 

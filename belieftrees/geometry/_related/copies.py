@@ -15,6 +15,9 @@ from belieftrees._utils import Bools, Floats, Ints
 _GAP, _NARROWER_GAP = 4, 1.3
 _MOST_NEAR_COPIES = 32
 
+# Some copies lie this many times farther apart than is usual.
+_SPREAD = 3
+
 # With fewer groups than this, they are the clusters or the values of the data, and not its cases.
 _FEWEST_GROUPS = 20
 
@@ -30,8 +33,8 @@ _ODDS = 8
 _FEWEST_COPIES, _FEWEST_COPIES_IN_A_CLASS = 0.25, 0.8
 _FEWEST_NEAR_COPIES = 0.05
 
-# Exact copies that disagree on their class this often are separate cases.
-_MOST_DISAGREEMENT = 0.1
+# Where rows can coincide by chance, copies that often disagree on their class are separate cases.
+_SOME_CHANCE, _MOST_DISAGREEMENT = 0.05, 0.1
 
 
 def copies_beyond_chance(numbers: Any, codes: Ints, classes: Ints) -> Ints | None:
@@ -55,7 +58,7 @@ def copies_beyond_chance(numbers: Any, codes: Ints, classes: Ints) -> Ints | Non
     odds_ratio = found * (1 - chance) / (chance * (1 - found + 1 / len(sample)))
     if odds_ratio <= _ODDS:
         return None
-    if _share_disagreeing(rows.distinct_of, classes) > _MOST_DISAGREEMENT:
+    if chance > _SOME_CHANCE and _share_disagreeing(rows.distinct_of, classes) > _MOST_DISAGREEMENT:
         return None
     groups = rows.groups(sample)
     # New rows of a class that is one cluster will lie in that cluster.
@@ -97,7 +100,7 @@ class _Rows:
         radii, n_points = self._near_copies(self.distinct_of[sample], _GAP)[1], self._tree.n
         if np.mean(radii > 0) < _FEWEST_NEAR_COPIES:
             return self.distinct_of.copy()
-        farthest = 3 * np.median(radii[radii > 0])
+        farthest = _SPREAD * np.median(radii[radii > 0])
         copies = self._near_copies(np.arange(n_points), _NARROWER_GAP, farthest)[0]
         points, ranks = np.nonzero(copies >= 0)
         links = coo_array((np.ones(len(points)), (points, copies[points, ranks])), (n_points,) * 2)

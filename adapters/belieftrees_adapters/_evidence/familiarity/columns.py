@@ -1,7 +1,7 @@
 """The user's own columns, of any type, as numbers and category codes."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from belieftrees._utils import Bools, Ints, as_pandas, is_data_frame, show_label
+from belieftrees._utils import Bools, Ints, as_pandas, is_data_frame, list_labels
+from belieftrees_adapters._evidence.familiarity.probing import columns_in_use, idle_columns
+from belieftrees_adapters._evidence.familiarity.tables import NARROW, as_table, differs, replaced
 from belieftrees_adapters._models.base import Model
 
 MISSING, UNSEEN = -1, -2
@@ -19,10 +21,6 @@ DATES_STEP = "dates as days"
 
 # Of free text, where a new value is no surprise.
 _MOST_CATEGORIES = 2000
-
-# Up to this many columns, sparse rows are made dense, and a Pipeline is probed for what it uses.
-NARROW = 128
-_PROBE_ROWS = 50
 
 # Squares of larger values would overflow.
 _LARGEST = 1e150
@@ -63,9 +61,9 @@ class Columns:
 
     @classmethod
     def of(cls, model: Model, X: Any) -> "Columns":
-        table = _as_table(X)
+        table = as_table(X)
         if is_transformed := table is None:
-            table = _as_table(model.inputs(X))
+            table = as_table(model.inputs(X))
         if table is None:
             raise ValueError(
                 "novelty_rate needs rows of columns; put the step that makes them, such as a "
@@ -78,7 +76,7 @@ class Columns:
         if has_steps and (days := _dates_as_days(model.transformers[0])):
             used = [at for at in used if table.columns[at] not in days]
         if has_steps and len(used) <= NARROW:
-            used = _columns_in_use(model, X, table, used) or used
+            used = columns_in_use(model, X, table, used) or used
         if not used:
             raise ValueError("novelty_rate needs a column of numbers or categories, not only dates")
         encoded = [set(names) for step in model.transformers for names in _encoded_by(step)]
@@ -106,25 +104,8 @@ class Columns:
         """Set aside the columns that never varied, unless a change would reach the answers."""
         if self.is_sparse or self.is_transformed:
             return self
-        table, used = _as_table(X), self.numeric + self.categorical
-        sample = _sample(table)
-        constant = [at for at in used if _is_constant(table.iloc[:, at])]
-
-        def is_idle(places: list[int]) -> bool:
-            changed = sample.copy()
-            for at in places:
-                changed.isetitem(at, _other_values(sample.iloc[:, at]))
-            try:
-                return np.array_equal(answers(changed), answers(sample))
-            except Exception:  # A model that refuses every other value has no use for one.
-                return len(places) == 1
-
-        def answers(rows: Any) -> Any:
-            with warnings.catch_warnings(action="ignore"):
-                return model.trace(model.prepare(_like(X, rows)))
-
-        if constant and not is_idle(constant):
-            constant = [at for at in constant[:NARROW] if is_idle([at])]
+        table, used = as_table(X), self.numeric + self.categorical
+        constant = idle_columns(model, X, table, used)
         if len(constant) in (0, len(used)):
             return self
         firsts = {at: table.iloc[:1, at].dropna().tolist() for at in constant}
@@ -138,21 +119,24 @@ class Columns:
         )
 
     def with_idle_as_trained(self, X: Any) -> Any:
-        """Report each idle column that has changed, and put back its training value."""
-        if not self.idle or (table := _as_table(X)) is None or not is_data_frame(table):
+        """Report the idle columns that have changed, and put back their training values."""
+        if not self.idle or (table := as_table(X)) is None or not is_data_frame(table):
             return X
-        changes = {}
-        for at, place in zip(self.idle, self._places(table, list(self.idle)), strict=True):
-            if place < table.shape[1] and _differs(table.iloc[:, place], self.idle[at]):
-                was = "blank" if self.idle[at] is None else show_label(self.idle[at])
-                warnings.warn(
-                    f"the column {table.columns[place]!r} has changed. It was {was} in every "
-                    "training row, so the model cannot use it, and the answers are as before",
-                    stacklevel=5,
-                )
-                value = np.nan if self.idle[at] is None else self.idle[at]
-                changes[place] = np.ones(len(table), np.bool_), value
-        return _replaced(X, changes) if changes else X
+        places = zip(self._places(table, list(self.idle)), self.idle.values(), strict=True)
+        changed = {
+            place: np.nan if value is None else value
+            for place, value in places
+            if place < table.shape[1] and differs(table.iloc[:, place], value)
+        }
+        if not changed:
+            return X
+        warnings.warn(
+            f"{list_labels(table.columns[list(changed)])} has changed. Such a column never varied "
+            "in training, so the model cannot use it, and the answers are as before",
+            stacklevel=5,
+        )
+        every_row = np.ones(len(table), np.bool_)
+        return replaced(X, {place: (every_row, value) for place, value in changed.items()})
 
     @property
     def labels(self) -> list[Any]:
@@ -166,7 +150,7 @@ class Columns:
             data = numbers.data.clip(-_LARGEST, _LARGEST)
             numbers = csr_array((data, numbers.indices, numbers.indptr), numbers.shape)
             return Cells(numbers, np.empty((numbers.shape[0], 0), np.intp))
-        table = _as_table(X.toarray() if hasattr(X, "toarray") else X)
+        table = as_table(X.toarray() if hasattr(X, "toarray") else X)
         numeric = table.iloc[:, self._places(table, self.numeric)]
         numbers = numeric.to_numpy(np.float64, na_value=np.nan).clip(-_LARGEST, _LARGEST)
         return Cells(numbers, self._codes(table))
@@ -192,71 +176,9 @@ class Columns:
 
     def mended(self, X: Any, typical: Any, is_odd: Bools) -> Any:
         """Return X with a `typical` value, one per column of `labels`, in each odd cell."""
-        places = self._places(_as_table(X), self.numeric + self.categorical)
+        places = self._places(as_table(X), self.numeric + self.categorical)
         changes = zip(places, is_odd.T, typical, strict=True)
-        return _replaced(X, {place: (odd, value) for place, odd, value in changes if odd.any()})
-
-
-def complete_columns(X: Any) -> list[int]:
-    """Return the positions of a table's columns that vary, and have no gap."""
-    if hasattr(X, "tocsr") or (table := _as_table(X)) is None:
-        return []
-    if all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in table.dtypes):
-        return np.flatnonzero(table.min(skipna=False) < table.max(skipna=False)).tolist()
-    columns = enumerate(column for _, column in table.items())
-    return [at for at, column in columns if not (column.hasnans or _is_constant(column))]
-
-
-def _is_constant(column: Any) -> bool:
-    first = column.iloc[0]
-    if not pd.api.types.is_scalar(first):
-        return False
-    return bool(column.isna().all() or (not column.hasnans and (column == first).all()))
-
-
-def _differs(column: Any, value: Any) -> bool:
-    if value is None or column.hasnans:
-        return value is not None or bool(column.notna().any())
-    if isinstance(value, float) and column.dtype.kind in "iuf":  # In either precision.
-        return not np.allclose(column.to_numpy(np.float64), value, rtol=1e-6, atol=0)
-    return bool((column != value).any())
-
-
-def _replaced(X: Any, changes: Mapping[int, tuple[Bools, Any]]) -> Any:
-    """Return a copy of X in which some cells of the columns at these positions hold a value."""
-    table = _as_table(X).copy()
-    for place, (cells, value) in changes.items():
-        column = table.iloc[:, place]
-        if column.dtype == "category" and pd.notna(value) and value not in column.cat.categories:
-            column = column.cat.add_categories([value])
-        elif isinstance(value, str) and column.dtype.kind == "f":  # A blank column has no type.
-            column = column.astype(object)
-        table.isetitem(place, column.mask(cells, value))
-    return _like(X, table)
-
-
-def _as_table(X: Any) -> Any:
-    """Return a DataFrame, wide sparse rows as they are, or None for input that is no table."""
-    X = as_pandas(X)
-    if hasattr(X, "tocsr"):
-        return X if X.shape[1] > NARROW else pd.DataFrame(X.toarray())
-    if is_data_frame(X):
-        return X
-    array = X if isinstance(X, np.ndarray) else np.array(X, object)
-    return pd.DataFrame(array, copy=False) if array.ndim == 2 else None
-
-
-def _like(X: Any, table: Any) -> Any:
-    """Return a DataFrame as the kind of table that X is."""
-    if hasattr(X, "tocsr"):
-        return csr_array(table.to_numpy())
-    if is_data_frame(X) or not hasattr(X, "columns"):
-        return table if is_data_frame(X) else table.to_numpy()
-    import narwhals.stable.v2 as narwhals
-    import pyarrow
-
-    columns = pyarrow.Table.from_pandas(table, preserve_index=False)
-    return narwhals.from_arrow(columns, backend=narwhals.get_native_namespace(X)).to_native()
+        return replaced(X, {place: (odd, value) for place, odd, value in changes if odd.any()})
 
 
 def _is_categorical(table: Any, place: int, encoded: Sequence[set[Any]]) -> bool:
@@ -281,38 +203,3 @@ def _encoded_by(step: Any) -> Iterator[Any]:
     for group in ("transformers_", "steps", "transformer_list"):
         for _, inner, *_ in getattr(step, group, ()):
             yield from _encoded_by(inner)
-
-
-def _columns_in_use(model: Model, X: Any, table: Any, candidates: list[int]) -> list[int]:
-    """Keep the columns whose change comes through the Pipeline. It may drop an identifier."""
-
-    def output(rows: Any) -> Any:
-        with warnings.catch_warnings(action="ignore"):
-            found = model.inputs(_like(X, rows))
-        return pd.DataFrame(found.toarray() if hasattr(found, "toarray") else found)
-
-    def is_used(place: int) -> bool:
-        changed, column = sample.copy(), sample.iloc[:, place]
-        if column.nunique(dropna=False) > 1:
-            changed.isetitem(place, column.iloc[np.roll(np.arange(len(column)), 1)].array)
-        else:
-            changed.isetitem(place, _other_values(column))
-        try:
-            return not output(changed).equals(unchanged)
-        except Exception:  # Some step has read the value, and refuses it.
-            return True
-
-    sample = _sample(table)
-    unchanged = output(sample)
-    return list(filter(is_used, candidates))
-
-
-def _sample(table: Any) -> Any:
-    return table.iloc[np.random.default_rng(0).permutation(len(table))[:_PROBE_ROWS]]
-
-
-def _other_values(column: Any) -> Any:
-    """Return what a constant column might become."""
-    if column.dtype.kind in "iuf":
-        return column.astype(np.float64).fillna(0).abs() * 2 + 1
-    return ~column if column.dtype.kind == "b" else "?"

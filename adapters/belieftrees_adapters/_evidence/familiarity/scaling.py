@@ -8,7 +8,8 @@ from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
 from belieftrees._utils import Bools, Floats, Ints
-from belieftrees_adapters._evidence.familiarity.columns import MISSING, NARROW, Cells
+from belieftrees_adapters._evidence.familiarity.columns import MISSING, Cells
+from belieftrees_adapters._evidence.familiarity.tables import NARROW
 
 _INDICATORS_PER_COLUMN = 16
 _INDICATOR = 2.0
