@@ -28,8 +28,8 @@ _DIMENSIONS_PER_CATEGORY = 3
 # Copies are real if their odds are this many times those of chance.
 _ODDS = 8
 
-# Copies of fewer rows than this share cost up to three points of coverage on rows that are new, and
-# none on rows that have copies as often. One class alone must show them more clearly.
+# Copies that give away the class of fewer rows than this share cost up to three points of coverage
+# on rows that are new, and none on rows that have copies as often. One class alone needs more.
 _FEWEST_COPIES, _FEWEST_COPIES_IN_A_CLASS = 0.25, 0.8
 _FEWEST_NEAR_COPIES = 0.05
 
@@ -58,7 +58,9 @@ def copies_beyond_chance(numbers: Any, codes: Ints, classes: Ints) -> Ints | Non
     odds_ratio = found * (1 - chance) / (chance * (1 - found + 1 / len(sample)))
     if odds_ratio <= _ODDS:
         return None
-    if chance > _SOME_CHANCE and _share_disagreeing(rows.distinct_of, classes) > _MOST_DISAGREEMENT:
+    disagreeing = _share_disagreeing(rows.distinct_of, classes)
+    is_discrete = chance > _SOME_CHANCE and disagreeing > _MOST_DISAGREEMENT
+    if is_discrete or found * (1 - disagreeing) < _FEWEST_COPIES:
         return None
     groups = rows.groups(sample)
     # New rows of a class that is one cluster will lie in that cluster.

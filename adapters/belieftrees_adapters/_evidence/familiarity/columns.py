@@ -130,9 +130,11 @@ class Columns:
         }
         if not changed:
             return X
+        names = list_labels(table.columns[list(changed)])
+        what = f"the column {names} has" if len(changed) == 1 else f"the columns {names} have"
         warnings.warn(
-            f"{list_labels(table.columns[list(changed)])} has changed. Such a column never varied "
-            "in training, so the model cannot use it, and the answers are as before",
+            f"{what} changed. The model cannot use what never varied in training, so the answers "
+            "are as before",
             stacklevel=5,
         )
         every_row = np.ones(len(table), np.bool_)
