@@ -36,7 +36,7 @@ ax.figure.savefig(IMAGES / "regions.png", dpi=90)
 X, X_test, y, y_test = train_test_split(
     *load_digits(return_X_y=True), test_size=0.7, random_state=0
 )
-digits = CautiousForestClassifier(random_state=0).fit(X, y)
+digits = CautiousForestClassifier(rule="cdm_ave", random_state=0).fit(X, y)
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), sharey=True, layout="constrained")
 bt.plot.tradeoff(digits, X_test, y_test, pessimism=[0, 0.25, 0.5, 0.75, 1], ax=right)
 bt.plot.tradeoff(digits, X_test, y_test, s=[0, 2, 8], ax=left)
@@ -71,7 +71,7 @@ bt.plot.drift(bt.geometry.drift(X, X_new), most=6).figure.savefig(IMAGES / "drif
 
 values, codes = make_classification(8000, 8, n_informative=5, weights=[0.95], random_state=0)
 X, X_new, y, y_new = train_test_split(values, np.array(["well", "ill"])[codes], random_state=0)
-patients = CautiousForestClassifier(rule="auto", novelty_rate=0.01, random_state=0).fit(X, y)
+patients = CautiousForestClassifier(novelty_rate=0.01, random_state=0).fit(X, y)
 acts = bt.Acts.from_costs({"refer": {"ill": 1, "well": 1}, "send home": {"ill": 50, "well": 0}})
 ax = bt.plot.cost_curve(patients.predict_mass(X_new), y_new, acts, "refer")
 ax.figure.savefig(IMAGES / "cost_curve.png", dpi=90)
