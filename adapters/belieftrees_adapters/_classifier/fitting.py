@@ -16,7 +16,7 @@ from belieftrees_adapters._classifier.splits import (
     find_related,
     held_out_split,
 )
-from belieftrees_adapters._evidence.familiarity.columns import Columns
+from belieftrees_adapters._evidence.familiarity.columns import Cells, Columns
 from belieftrees_adapters._evidence.familiarity.p_values import Familiarity
 from belieftrees_adapters._evidence.familiarity.tables import complete_columns
 from belieftrees_adapters._evidence.fitted import FittedModel, GivenRows, read_fitted
@@ -46,6 +46,14 @@ class Fit(NamedTuple):
     fitted: FittedModel
     reference: Reference | None
     unseen: UnseenRows | None = None
+
+
+class _Inspected(NamedTuple):
+    """The rows that belong together, and the user's columns and their cells if there are any."""
+
+    related: Related
+    columns: Columns | None = None
+    cells: Cells | None = None
 
 
 @dataclass(frozen=True)
@@ -87,11 +95,11 @@ class Fitting:
         return self._without_training(fit, data, are_training_rows=False)
 
     def _without_training(self, fit: Fit, data: TrainingSet, *, are_training_rows: bool) -> Fit:
-        columns, related = self._inspect(fit, data)
+        inspected = self._inspect(fit, data)
         if issubclass(RULES[self.settings.rule], CalibratedRule):
-            fit = fit._replace(unseen=self._out_of_bag(fit, related, least_trees=0))
-        fit = self._with_familiarity(fit, data, columns, related)
-        return _remembering(fit, data, columns, related) if are_training_rows else fit
+            fit = fit._replace(unseen=self._out_of_bag(fit, inspected.related, least_trees=0))
+        fit = self._with_familiarity(fit, data, inspected)
+        return _remembering(fit, data, inspected) if are_training_rows else fit
 
     def _trained(self, data: TrainingSet) -> Fit:
         """Train on every row, or on four fifths for a rule that prefers held-out rows to folds."""
@@ -107,7 +115,8 @@ class Fitting:
         # Only a trained Pipeline shows which columns count, and so which rows belong together.
         holds_out = may_hold_out and not may_leave_rows_out(self._fresh())
         fit = self._holding_out(data) if holds_out else self._train(data)
-        columns, related = self._inspect(fit, data)
+        inspected = self._inspect(fit, data)
+        related = inspected.related
         if holds_out and related.groups is not None:
             fit = self._train(data)
         if calibrates and fit.unseen is None:
@@ -117,21 +126,20 @@ class Fitting:
                 fit = self._holding_out(data)
             else:
                 fit = fit._replace(unseen=self._cross_validated(fit, data, cv, related))
-        fit = self._with_familiarity(fit, data, columns, related)
-        return _remembering(fit, data, columns, related)
+        fit = self._with_familiarity(fit, data, inspected)
+        return _remembering(fit, data, inspected)
 
-    def _inspect(self, fit: Fit, data: TrainingSet) -> tuple[Columns | None, Related]:
-        """Return the user's columns, if the rows have any, and the rows that belong together."""
+    def _inspect(self, fit: Fit, data: TrainingSet) -> _Inspected:
         try:
             columns = Columns.of(fit.fitted.model, data.X)
             cells = columns.read(fit.fitted.model, data.X)
         except (TypeError, ValueError):
             if self.settings.novelty_rate is not None:
                 raise
-            return None, Related(data.groups)
+            return _Inspected(Related(data.groups))
         if data.groups is not None:
-            return columns, Related(data.groups)
-        return columns, find_related(cells, encode_classes(data.y, "y")[0])
+            return _Inspected(Related(data.groups), columns, cells)
+        return _Inspected(find_related(cells, encode_classes(data.y, "y")[0]), columns, cells)
 
     def _out_of_bag(self, fit: Fit, related: Related, least_trees: float) -> UnseenRows | None:
         if fit.reference is None or steps_see_labels(fit.estimator):
@@ -175,16 +183,15 @@ class Fitting:
         options = {name: getattr(self.clf, name) for name in ("classes", "reading", "missing")}
         return Fit(estimator, *read_fitted(estimator, X, y, weights, given, **options))
 
-    def _with_familiarity(
-        self, fit: Fit, data: TrainingSet, columns: Columns | None, related: Related
-    ) -> Fit:
-        if (rate := self.settings.novelty_rate) is None or columns is None:
+    def _with_familiarity(self, fit: Fit, data: TrainingSet, inspected: _Inspected) -> Fit:
+        related, columns, cells = inspected
+        if (rate := self.settings.novelty_rate) is None or columns is None or cells is None:
             return fit
         every_row = np.arange(len(data.y))
         used = every_row if data.weights is None else np.flatnonzero(data.weights > 0)
         groups: Ints = every_row if related.groups is None else related.groups
         model, classes = fit.fitted.model, encode_classes(data.y, "y")[0]
-        familiarity = Familiarity.fitted(model, data.X, columns, classes, used, groups, rate)
+        familiarity = Familiarity.fitted(model, data.X, columns, cells, classes, used, groups, rate)
         return fit._replace(fitted=replace(fit.fitted, familiarity=familiarity))
 
 
@@ -202,9 +209,10 @@ def check_is_no_fold_of_training(fit: Fit, training: Words | None) -> None:
         )
 
 
-def _remembering(fit: Fit, data: TrainingSet, columns: Columns | None, related: Related) -> Fit:
+def _remembering(fit: Fit, data: TrainingSet, inspected: _Inspected) -> Fit:
     """Keep what will recognise the training rows, and show a column that has gone blank."""
     assert fit.reference is not None
+    related, columns, _ = inspected
     copies = related.groups if related.are_copies else None
     prints = fingerprints(fit.fitted.model, fit.reference.rows, fit.reference.codes, copies)
     fitted = replace(

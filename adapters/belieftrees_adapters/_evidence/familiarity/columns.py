@@ -120,7 +120,7 @@ class Columns:
 
     def with_idle_as_trained(self, X: Any) -> Any:
         """Report the idle columns that have changed, and put back their training values."""
-        if not self.idle or (table := as_table(X)) is None or not is_data_frame(table):
+        if not self.idle or not is_data_frame(table := as_table(X)):
             return X
         places = zip(self._places(table, list(self.idle)), self.idle.values(), strict=True)
         changed = {

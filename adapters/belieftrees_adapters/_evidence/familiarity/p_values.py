@@ -92,6 +92,7 @@ class Familiarity:
         model: Model,
         X: Any,
         columns: Columns,
+        cells: Cells,
         classes: Ints,
         used: Ints,
         groups: Ints,
@@ -100,7 +101,8 @@ class Familiarity:
         """Learn from the training rows at the positions `used`. A fold holds whole groups."""
         check_enough_rows(len(used), rate, "training")
         columns, order = columns.without_idle(model, X), np.random.default_rng(0).permutation(used)
-        cells = columns.read(model, X)
+        if columns.idle:  # The given cells include those columns.
+            cells = columns.read(model, X)
         ranks = pd.factorize(groups[order])[0]
         fold_of = ranks // math.ceil((ranks.max() + 1) / _FOLDS)
         enough = max(_ENOUGH_SCORES, math.ceil(_ENOUGH_FALSE_ALARMS / rate))

@@ -48,12 +48,15 @@ def idle_columns(model: Model, X: Any, table: Any, candidates: list[int]) -> lis
         for at in places:
             changed.isetitem(at, _other_values(sample.iloc[:, at]))
         try:
-            return np.array_equal(answers(changed), answers(sample))
+            return np.array_equal(answers(changed), unchanged)
         except Exception:  # A model that refuses every other value has no use for one.
             return len(places) == 1
 
     sample, constant = _sample(table), [at for at in candidates if is_constant(table.iloc[:, at])]
-    if not constant or are_idle(constant):
+    if not constant:
+        return []
+    unchanged = answers(sample)
+    if are_idle(constant):
         return constant
     return [at for at in constant[:NARROW] if are_idle([at])]
 
