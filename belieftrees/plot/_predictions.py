@@ -83,9 +83,9 @@ def explanation(result: "RowExplanation", *, ax: "Axes | None" = None) -> "Axes"
         >>> from sklearn.datasets import load_iris
         >>> from belieftrees.adapters import CautiousForestClassifier
         >>> X, y = load_iris(return_X_y=True)
-        >>> clf = CautiousForestClassifier(random_state=0).fit(X, y)
-        >>> explanation(clf.explain(X[0])).get_title().partition(";")[0]
-        'predicted {0}'
+        >>> clf = CautiousForestClassifier(rule="cdm_ave", random_state=0).fit(X, y)
+        >>> explanation(clf.explain(X[0])).get_title().splitlines()[0]
+        'predicted {0}; runner-up {0, 1}'
     """
     from belieftrees_adapters import RowExplanation
 

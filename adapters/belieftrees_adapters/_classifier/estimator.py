@@ -69,9 +69,9 @@ class CautiousForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
     - `"conformal"`: sets that hold the true class at the rate `coverage` (Sadinle, Lei and
       Wasserman, "Least Ambiguous Set-Valued Classifiers with Bounded Error Levels", 2019).
 
-    `set_params` needs no new `fit`, except to change to a rule that is not calibrated yet, or `s`
-    or `ordered` under `conformal`. `utility`, `pessimism` and `max_size` affect only the rules that
-    choose a best set.
+    `set_params` of `rule`, `s`, `utility`, `pessimism`, `max_size` or `ordered` needs no new `fit`,
+    unless the new rule is not calibrated yet, or `s` or `ordered` changes under `conformal`.
+    `utility`, `pessimism` and `max_size` affect only the rules that choose a best set.
 
     Args:
         estimator: A tree classifier, alone or at the end of a Pipeline or inside a search. By

@@ -31,7 +31,7 @@ class RowExplanation(Explanation):
         mass: The mass function that the rule decided on.
         intervals: Each class's (Bel, Pl) under that mass.
         votes: How many members vote for each set, most first.
-        small_leaves: The mass on the frame: doubt that more rows in the leaves would remove.
+        small_leaves: The doubt that more rows in the leaves would remove.
         mixed_leaves: The mass that members give to classes other than their own favourite.
         disagreement: The belief that is lost because members favour different classes.
         unfamiliarity: The belief that `novelty_rate` takes from a strange row.
